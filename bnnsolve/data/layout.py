@@ -1,0 +1,133 @@
+"""How a text table is laid out: its delimiter, the title above it, and its header."""
+
+import csv
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from bnnsolve.data import cells
+from bnnsolve.errors import InputError
+
+Row = list[str]
+
+DELIMITERS = "\t;,| "  # among equally good ones, the first is least likely to be part of a cell
+
+
+@dataclass(frozen=True)
+class Familiar:
+    """A trained model's column names and categories. They settle the first row of a short file."""
+
+    names: Collection[str] = ()
+    values: Collection[str] = ()
+
+
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, Row]]:
+    """Each row that is not empty, with the number of the line on which it starts."""
+    if delimiter == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    start = 1
+    for row in reader:
+        if any(map(str.strip, row)):
+            if reader.line_num > start and any(
+                _swallowed_row(cell, row, delimiter) for cell in row
+            ):
+                raise csv.Error(f"line {start}: a quote is never closed")
+            yield start, row
+        start = reader.line_num + 1
+
+
+def _swallowed_row(cell: str, row: Row, delimiter: str) -> bool:
+    return len(row) > 1 and cell.partition("\n")[2].count(delimiter) >= 2 * (len(row) - 1)
+
+
+def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
+    """The commonest number of cells and how many rows have it. A tie goes to the wider rows."""
+    widths = Counter(map(len, rows))
+    return max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
+
+
+def choose_delimiter(lines: Sequence[str]) -> str:
+    """The delimiter that gives most rows the same number of cells."""
+
+    def merit(delimiter: str) -> tuple[bool, int, bool]:
+        try:
+            rows = [row for _, row in split_rows(lines, delimiter)]
+        except csv.Error:
+            rows = [line.split(delimiter) for line in lines]
+        width, agreeing = usual_width(rows)
+        # Spaces are inside cells too, as in dates; a row of plain numbers shows that these are not.
+        plain = delimiter == " " and all(
+            cells.is_number(cell) and "," not in cell for row in rows[-3:] for cell in row
+        )
+        return width > 1 and (delimiter != " " or plain or not _delimited(lines)), agreeing, plain
+
+    best = max(DELIMITERS, key=merit)
+    # With one column, commas and spaces are part of the cells.
+    return best if merit(best)[0] else DELIMITERS[0]
+
+
+def _delimited(lines: Sequence[str]) -> bool:
+    filled = [line.strip() for line in lines if line.strip()]
+    return any(2 * sum(mark in line for line in filled) > len(filled) for mark in "\t;|") or (
+        2 * sum(", " in line or line.count(",") >= len(line.split()) for line in filled)
+        > len(filled)
+    )
+
+
+def count_titles(rows: Sequence[Row], width: int, delimiter: str) -> int:
+    """How many rows at the top are a title or export details, not a header or a damaged row."""
+    first_cells = Counter(row[0] for row in rows)
+
+    def is_title(row: Row) -> bool:
+        filled = [cell for cell in row if cell.strip()]
+        if 2 * sum(map(cells.is_number, filled)) > len(filled) or first_cells[row[0]] > 1:
+            return False
+        if delimiter == " ":
+            return len(row) != width
+        # Spreadsheets pad a title with empty cells, to the width of the table.
+        short = len(filled) < width and len(filled) <= max(2, width // 3)
+        return short and row[: len(filled)] == filled and not cells.is_number(filled[0])
+
+    return next((count for count, row in enumerate(rows) if not is_title(row)), 0)
+
+
+def has_header(rows: Sequence[Row], where: str, familiar: Familiar) -> bool:
+    """Whether the first row names the columns, judged by how unlike the other rows it is."""
+    first = [cells.fold(cell) for cell in rows[0]]
+    if 2 * sum(cell in familiar.names for cell in first) > len(first):
+        return True
+    if 2 * sum(cell in familiar.values for cell in first) > len(first):
+        return False
+    over_numbers, over_categories = [], []
+    others = [row for row in rows[1:] if len(row) == len(first)]
+    for top, *below in zip(first, *others, strict=True):
+        counts = Counter(below)
+        values = {cells.fold(cell) for cell in counts} - cells.MISSING
+        if top in cells.MISSING or not values:
+            continue
+        if 2 * sum(map(cells.is_number, values)) >= len(values):
+            over_numbers.append((top, top in values))
+        elif 2 * len(values) <= len(below):
+            over_categories.append((top, top in values))
+
+    words = [top for top, _ in over_numbers if not cells.is_number(top)]
+    if _numbers_the_columns([pair for pair in over_numbers if pair[0] not in words]):
+        return True
+    strangers = [top for top, recurs in over_categories if not recurs]
+    all_strangers = bool(strangers) and len(strangers) == len(over_categories)
+    if 2 * len(words) > len(over_numbers) or (all_strangers and (words or not over_numbers)):
+        return True
+    if words or (all_strangers and len(others) >= 20) or 2 * len(strangers) > len(first):
+        raise InputError(
+            f"{where}: {(words or strangers)[0]!r} is unlike the cells below it; "
+            "correct it, or say what this row is with --header or --no-header"
+        )
+    return False
+
+
+def _numbers_the_columns(tops: Sequence[tuple[str, bool]]) -> bool:
+    """Data frames without names are saved under 0, 1, 2 and so on."""
+    names = [top for top, _ in tops]
+    counting = any(names == [str(first + i) for i in range(len(names))] for first in (0, 1))
+    return counting and sum(not recurs for _, recurs in tops) >= 3

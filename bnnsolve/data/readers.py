@@ -1,0 +1,78 @@
+"""One entry point for every kind of table: delimited text, ARFF, .npz and arrays in memory."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnsolve.data.delimited import read_delimited
+from bnnsolve.data.layout import Familiar
+from bnnsolve.data.table import Column, Table
+from bnnsolve.errors import InputError
+from bnnsolve.files import read_text
+
+INPUT_ARRAYS = ("x", "x_train", "data", "features", "inputs", "images", "arr_0")
+LABEL_ARRAYS = ("y", "y_train", "target", "labels", "label", "arr_1")
+
+
+def read_table(path: Path, header: bool | None = None, familiar: Familiar | None = None) -> Table:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix == ".npz":
+        return _read_npz(path)
+    if suffix == ".arff":
+        return _read_arff(path)
+    return read_delimited(path, header, familiar)
+
+
+def array_columns(matrix: NDArray[Any]) -> list[Column]:
+    return [Column.of(str(position), values) for position, values in enumerate(matrix.T)]
+
+
+def frame_columns(frame: Any) -> list[Column]:
+    """The columns of a pandas data frame."""
+    columns = []
+    for name, series in frame.items():
+        if series.dtype.kind in "biuf":
+            values = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        else:
+            values = series.astype(object).where(series.notna(), None).to_numpy()
+        columns.append(Column.of(str(name), values, categorical=series.dtype.name == "category"))
+    return columns
+
+
+def _read_arff(path: Path) -> Table:
+    import arff
+
+    try:
+        content = arff.loads(read_text(path))
+    except arff.ArffException as error:
+        raise InputError(f"{path}: {error}") from None
+    attributes = content["attributes"]
+    matrix = np.array(content["data"], dtype=object).reshape(-1, len(attributes))
+    columns = [
+        Column.of(name, values, categorical=isinstance(kind, list))
+        for (name, kind), values in zip(attributes, matrix.T, strict=True)
+    ]
+    return Table.of(str(path), columns, named=True)
+
+
+def _read_npz(path: Path) -> Table:
+    """The inputs, flattened to one row each, and then the labels as the last column."""
+    try:
+        with np.lib.npyio.NpzFile(path.open("rb"), own_fid=True) as archive:
+            arrays = {name.lower(): archive[name] for name in archive.files}
+    except (zipfile.BadZipFile, ValueError) as error:
+        raise InputError(f"{path}: not an .npz file of plain arrays ({error})") from None
+    inputs = next((arrays[name] for name in INPUT_ARRAYS if name in arrays), None)
+    labels = next((arrays[name] for name in LABEL_ARRAYS if name in arrays), None)
+    if inputs is None or not inputs.ndim or not inputs.size:
+        found = ", ".join(arrays) or "nothing"
+        raise InputError(f"{path}: expected rows in an array X and labels in y, but found {found}")
+    columns = array_columns(inputs.reshape(len(inputs), -1))
+    if labels is not None:
+        if labels.size != len(inputs):
+            raise InputError(f"{path}: {len(inputs)} rows of inputs but {labels.size} labels")
+        columns.append(Column.of(str(len(columns)), labels.ravel()))
+    return Table.of(str(path), columns, named=False)

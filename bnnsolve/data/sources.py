@@ -1,0 +1,66 @@
+"""What `--data` and `--test` refer to."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bnnsolve.data import catalogue
+from bnnsolve.data.catalogue import KNOWN, KnownSet
+from bnnsolve.data.fitting import Columns
+from bnnsolve.data.layout import Familiar
+from bnnsolve.data.readers import read_table
+from bnnsolve.data.table import Table
+from bnnsolve.errors import InputError
+from bnnsolve.files import checksum
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    sha256: str
+    known: KnownSet | None  # recognised by name or by checksum
+    by_name: bool
+
+    @staticmethod
+    def open(data: str | None) -> "Source":
+        """A file, the name of a known set, or None for the contest file or else the sample."""
+        name = catalogue.default_name() if data is None else data
+        if name in KNOWN and (data is None or not Path(name).is_file()):
+            known = KNOWN[name]
+            path = known.path(known.train)
+            if not path.exists():
+                raise InputError(
+                    f"{path} is missing; run `bnnsolve download {name}`, or "
+                    f"{known.by_hand(known.train)}"
+                )
+            return Source(path, checksum(path), known, by_name=True)
+        sha256 = checksum(Path(name))
+        return Source(Path(name), sha256, catalogue.recognise(sha256), by_name=False)
+
+    @property
+    def is_sample(self) -> bool:
+        return self.known is KNOWN[catalogue.SAMPLE]
+
+    @property
+    def address(self) -> str:
+        """What opens this source again from any folder."""
+        return self.known.name if self.known and self.by_name else str(self.path.resolve())
+
+    @property
+    def title(self) -> str:
+        return f"the embedded sample ({self.path.name})" if self.is_sample else str(self.path)
+
+    def official_test(self) -> "Source | None":
+        if not (self.by_name and self.known and self.known.test):
+            return None
+        return Source.open(str(self.known.path(self.known.test)))
+
+    def with_default_label(self, columns: Columns) -> Columns:
+        if columns.label is None and self.known:
+            return replace(columns, label=self.known.label)
+        return columns
+
+    def read(self, header: bool | None = None, familiar: Familiar | None = None) -> Table:
+        table = replace(read_table(self.path, header, familiar), source=self.title)
+        if self.known and len(self.known.column_names) == len(table.columns) and not table.named:
+            return table.renamed(self.known.column_names)
+        return table

@@ -1,0 +1,76 @@
+"""A binary network, and the contest's file format: a line of signs for each perceptron."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bnnsolve import verify
+from bnnsolve.arrays import Ints, Signs, to_signs
+from bnnsolve.data.delimited import read_delimited
+from bnnsolve.data.encoder import Encoder
+from bnnsolve.data.examples import Examples
+from bnnsolve.data.table import Table
+from bnnsolve.errors import InputError
+
+
+@dataclass(frozen=True)
+class Network:
+    weights: Signs
+    encoder: Encoder
+
+    @property
+    def per_class(self) -> int:
+        return len(self.weights) // len(self.encoder.classes.names)
+
+    def classify(self, inputs: Signs) -> Ints:
+        return verify.predict(self.weights, inputs, self.per_class)
+
+    def predict(self, table: Table) -> list[str]:
+        names = self.encoder.classes.names
+        return [names[number] for number in self.classify(self.encoder.signs(table))]
+
+    def confusion_matrix(self, examples: Examples) -> Ints:
+        return verify.confusion_matrix(
+            self.weights, examples.inputs, examples.labels, self.per_class
+        )
+
+    def count_correct(self, examples: Examples) -> int:
+        return int(self.confusion_matrix(examples).trace())
+
+
+def read_weights(path: Path) -> Signs:
+    """Any number becomes its sign, as the judge has it: +1 above 0, and otherwise -1."""
+    table = read_delimited(path)
+    for column in table.columns:
+        table.reject(column, np.isnan(column.numbers), "is not a weight")
+    return to_signs(np.column_stack([column.numbers[column.codes] > 0 for column in table.columns]))
+
+
+def format_weights(weights: Signs) -> str:
+    return "".join(" ".join(map(str, row)) + "\n" for row in weights.tolist())
+
+
+def weights_digest(weights: Signs) -> str:
+    return hashlib.sha256(format_weights(weights).encode()).hexdigest()
+
+
+def check_shape(path: Path, weights: Signs, per_class: int, widths: tuple[int, ...] = ()) -> None:
+    """`widths` are the numbers of inputs that the data may have, the likeliest first."""
+    lines, width = weights.shape
+
+    def whole_classes(count: int) -> bool:
+        return count % per_class == 0 and count >= 2 * per_class
+
+    fits = whole_classes(lines) and (not widths or width in widths)
+    shape = f"{path}: {lines} lines of {width} weights"
+    if not fits and whole_classes(width) and (not widths or lines in widths):
+        raise InputError(f"{shape}; the file looks transposed, since each line is one perceptron")
+    if not whole_classes(lines):
+        raise InputError(
+            f"{shape}, but two or more classes of {per_class} perceptrons take {2 * per_class}, "
+            f"{3 * per_class}, ... lines; the file is cut short, or needs another --per-class"
+        )
+    if not fits:
+        raise InputError(f"{shape}, but the width of the data is {widths[0]} inputs")
