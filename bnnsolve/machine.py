@@ -1,0 +1,83 @@
+"""Processor instructions that Numba does not reach by itself. LLVM emulates any that are absent."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, extending, types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LANES = 16
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrinsic
+
+
+def compiled(function: Function) -> Function:
+    """Compile once per machine, and let threads run the result side by side."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """For the pieces of an inner loop, where a call would cost more than the work.
+
+    They count no references either, so they can neither allocate an array nor return one.
+    """
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
+def pasted(function: Function) -> Function:
+    """For a piece that does return an array: it becomes part of its caller before compilation."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+@intrinsic
+def popcount(_context: Any, word: Any) -> Any:
+    """The number of set bits. Loops over it become vector popcounts."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic
+def append_nonzero(_context: Any, values: Any, start: Any, found: Any, count: Any) -> Any:
+    """Append to `found` where `values[start:start + LANES]` is non-zero; return the new count."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def address(array: int, offset: int) -> Any:
+            view = context.make_array(signature.args[array])(context, builder, arguments[array])
+            return builder.gep(view.data, [arguments[offset]])
+
+        shorts, ints = (ir.VectorType(ir.IntType(bits), LANES) for bits in (16, 32))
+        chunk = builder.load(builder.bitcast(address(0, 1), shorts.as_pointer()), align=2)
+        mask = builder.icmp_signed("!=", chunk, shorts(None))
+        first = builder.insert_element(
+            ints(None), builder.trunc(arguments[1], ints.element), ints.element(0)
+        )
+        positions = builder.add(
+            builder.shuffle_vector(first, first, ints(None)), ints(list(range(LANES)))
+        )
+        target = address(2, 3)
+        store = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(ir.VoidType(), [ints, target.type, mask.type]),
+            f"llvm.masked.compressstore.v{LANES}i32",
+        )
+        builder.call(store, [positions, target, mask])
+        added = builder.ctpop(builder.bitcast(mask, ir.IntType(LANES)))
+        return builder.add(arguments[3], builder.zext(added, ir.IntType(64)))
+
+    return types.int64(types.int16[::1], types.int64, types.uint32[::1], types.int64), emit
+
+
+@compiled
+def scramble(counter: np.uint64) -> np.uint64:
+    """SplitMix64 (Steele et al., 2014). A function of a counter, so loops over it vectorise."""
+    bits = counter * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

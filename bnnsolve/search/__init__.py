@@ -1,0 +1,1 @@
+"""The search: an annealer and a loop of exact subproblems, on one objective."""

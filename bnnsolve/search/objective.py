@@ -1,0 +1,97 @@
+"""What the search minimises.
+
+A row's lead is its class's votes minus those of the strongest rival, where a lower-numbered rival
+has one more, since it wins ties. The row is correct exactly when its lead is at least 0.
+
+With margin 0 a wrong row costs 1. With margin M, the first vote by which the lead falls short of M
+costs 1, and each further vote costs 2.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bnnsolve.arrays import Shorts, Words
+from bnnsolve.machine import compiled
+from bnnsolve.search.packed import Rows, count_votes, fire
+
+NO_RIVAL = -8192  # far below any vote count, yet safe to add to in 16 bits
+STEEPEST = 2
+
+
+@compiled
+def step_cost(shortfall: np.int16, margin: int) -> np.int16:
+    """What it costs a row to fall short by `shortfall` votes rather than by one fewer."""
+    if margin == 0:
+        return np.int16(shortfall == 1)
+    return max(np.int16(0), min(shortfall, np.int16(STEEPEST)))
+
+
+@compiled
+def standings(votes: Shorts, labels: Shorts, ignored: int, own: Shorts, rival: Shorts) -> None:
+    """Fill in each row's own votes and its strongest rival's, leaving out the class `ignored`."""
+    own[:] = 0
+    rival[:] = NO_RIVAL
+    for number in range(len(votes)):
+        if number == ignored:
+            continue
+        counts, this = votes[number], np.int16(number)
+        for row in range(len(labels)):
+            label, count = labels[row], counts[row]
+            own[row] += count if label == this else np.int16(0)
+            threat = (
+                np.int16(NO_RIVAL) if label == this else np.int16(count + np.int16(this < label))
+            )
+            rival[row] = max(rival[row], threat)
+
+
+@compiled
+def leads_and_cost(votes: Shorts, labels: Shorts, margin: int) -> tuple[Shorts, int]:
+    leads, rival = np.empty_like(labels), np.empty_like(labels)
+    standings(votes, labels, -1, leads, rival)
+    leads -= rival
+    cost = 0
+    # From STEEPEST votes short onwards, every step costs the same.
+    for shortfall in range(1, STEEPEST + 1):
+        steps, last = 0, np.int16(margin - shortfall + 1)
+        most = np.int16(-NO_RIVAL if shortfall == STEEPEST else 1)
+        for row in range(len(leads)):
+            steps += int(max(np.int16(0), min(np.int16(last - leads[row]), most)))
+        cost += steps * int(step_cost(np.int16(shortfall), margin))
+    return leads, cost
+
+
+class Objective(NamedTuple):
+    rows: Rows  # the training rows, then noisy copies of them
+    margin: int
+    real_rows: int
+
+    def score(self, weights: Words) -> "Scored":
+        return self._scored(weights, count_votes(self.rows, weights))
+
+    def rescore(self, before: "Scored", weights: Words) -> "Scored":
+        """As `score`, but quick where few perceptrons differ from `before`."""
+        votes = before.votes.copy()
+        fired = np.empty(votes.shape[1], dtype=np.int8)
+        for perceptron in np.flatnonzero((weights != before.weights).any(axis=1)):
+            counts = votes[perceptron * len(votes) // len(weights)]
+            fire(self.rows, before.weights[perceptron], fired)
+            counts -= fired
+            fire(self.rows, weights[perceptron], fired)
+            counts += fired
+        return self._scored(weights, votes)
+
+    def _scored(self, weights: Words, votes: Shorts) -> "Scored":
+        leads, cost = leads_and_cost(votes, self.rows.labels, self.margin)
+        correct = int(np.count_nonzero(leads[: self.real_rows] >= 0))
+        return Scored(weights, votes, leads, cost, correct)
+
+
+class Scored(NamedTuple):
+    """Weights and how they fare. Nothing in it is changed in place, so threads may share it."""
+
+    weights: Words
+    votes: Shorts
+    leads: Shorts
+    cost: int
+    correct: int  # of the training rows

@@ -1,0 +1,61 @@
+"""What a search reports as it goes, and when it ends. The search itself never prints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bnnsolve.arrays import Signs
+from bnnsolve.search.settings import Settings
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The best weights so far."""
+
+    stage: str
+    seconds: float
+    objective: int
+    correct: int  # of the training rows
+
+
+@dataclass
+class KindReport:
+    """What the subproblems of one kind of neighbourhood came to."""
+
+    name: str
+    size: float
+    tried: int = 0
+    optimal: int = 0
+    improving: int = 0
+    gain: int = 0
+    building_seconds: float = 0.0  # picking the weights and reducing the rows
+    solving_seconds: float = 0.0  # in the solver's process
+
+
+@dataclass(frozen=True)
+class BatchReport:
+    """The whole-network model. With margin 0 its objective is the correct rows, else their cost."""
+
+    rows: int
+    status: str
+    objective: int | None = None
+    bound: int | None = None
+    kept: bool = False
+
+
+@dataclass
+class Outcome:
+    """A search so far."""
+
+    settings: Settings  # with the margin and the noise filled in
+    weights: Signs
+    objective_rows: int
+    stages: list[Snapshot]  # the start, then the end of each stage
+    history: list[Snapshot]  # the last is that of `weights`
+    fraction: float = 0.0  # of the budget
+    rows_swept: int = 0  # by the annealer: rows times visits to every perceptron
+    neighbourhoods: list[KindReport] = field(default_factory=list)
+    batch: BatchReport | None = None
+    interrupted: bool = False
+
+
+Listener = Callable[[Outcome], None]

@@ -1,0 +1,94 @@
+"""The subproblem in a form that knows no solver: a circuit of cardinality constraints.
+
+Variables are numbered from 1, and the literal -v is the negation of v. The first variables are the
+choices, each of which changes some weights. Every later one is a gate over earlier ones. Signs,
+margins over one rival, and the argmax over all rivals are all gates.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class AtLeast(NamedTuple):
+    bound: int
+    literals: tuple[int, ...]
+
+    def negated(self) -> "AtLeast":
+        opposites = tuple(-literal for literal in self.literals)
+        return AtLeast(len(opposites) - self.bound + 1, opposites)
+
+
+@dataclass
+class Subproblem:
+    """Set the choices so as to minimise the weight of the goals that are not met."""
+
+    choices: int
+    gates: dict[AtLeast, int] = field(default_factory=dict)  # each rule's variable
+    goals: dict[int, int] = field(default_factory=dict)  # each literal's weight
+
+    @property
+    def variables(self) -> int:
+        return self.choices + len(self.gates)
+
+    def at_least(self, bound: int, literals: Iterable[int]) -> int:
+        """The literal that holds when `bound` of the literals do. Equal rules share a variable."""
+        rule = AtLeast(bound, tuple(sorted(literals, key=abs)))
+        if len(rule.literals) == 1:
+            return rule.literals[0]
+        if rule.literals[0] < 0:
+            return -self.gates.setdefault(rule.negated(), self.variables + 1)
+        return self.gates.setdefault(rule, self.variables + 1)
+
+    def reward(self, literal: int, weight: int) -> None:
+        """Add a goal. Rewards for a literal and for its negation cancel."""
+        weight += self.goals.pop(literal, 0) - self.goals.pop(-literal, 0)
+        if weight:
+            self.goals[literal if weight > 0 else -literal] = abs(weight)
+
+    def implications(self) -> Iterator[tuple[int, AtLeast]]:
+        """Pairs "this literal implies that rule", in just the directions that a goal depends on."""
+        wanted = set(self.goals)
+        for rule, variable in reversed(self.gates.items()):
+            for literal in (variable, -variable):
+                if literal in wanted:
+                    implied = rule if literal > 0 else rule.negated()
+                    wanted.update(implied.literals)
+                    yield literal, implied
+
+    def true_literals(self, chosen: Sequence[bool]) -> set[int]:
+        """One literal of every variable, given the choices."""
+        true = {number if taken else -number for number, taken in enumerate(chosen, 1)}
+        for rule, variable in self.gates.items():
+            holds = sum(map(true.__contains__, rule.literals)) >= rule.bound
+            true.add(variable if holds else -variable)
+        return true
+
+    def cost(self, chosen: Sequence[bool]) -> int:
+        true = self.true_literals(chosen)
+        return sum(weight for literal, weight in self.goals.items() if literal not in true)
+
+
+@dataclass(frozen=True)
+class Request:
+    solver: str
+    seconds: float
+    counted: bool = False  # measure `seconds` in the solver's own steps, which repeat exactly
+    seed: int = 0
+    threads: int = 1
+    whole_network: bool = False
+
+
+class Status(StrEnum):
+    OPTIMAL = "optimal"
+    FEASIBLE = "feasible"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Solution:
+    status: Status
+    chosen: tuple[bool, ...] = ()  # empty if the status is unknown
+    gap: int = 0  # the most by which other choices could lower the cost
+    work: float = 0.0  # the solver's counted steps, in nominal seconds
