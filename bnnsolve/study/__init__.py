@@ -1,0 +1,1 @@
+"""The backpropagation and regularisation study: the real-valued yardstick."""

@@ -1,0 +1,126 @@
+"""The rows of a study: learning, validation and test, with preprocessing from the first two."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnsolve.arrays import Ints
+from bnnsolve.data.encoder import Encoder
+from bnnsolve.data.fitting import Columns, fit_encoder
+from bnnsolve.data.labels import Classes, Quantity, is_continuous
+from bnnsolve.data.sources import Source
+from bnnsolve.data.splits import class_strata, hold_out, k_folds, sequence_groups
+from bnnsolve.data.table import Table
+from bnnsolve.errors import InputError
+from bnnsolve.study.backprop import Patterns
+from bnnsolve.study.convergence import Split
+from bnnsolve.study.settings import StudySettings
+
+FEWEST_TRAINING_ROWS = 10
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """All that the choice of a network may depend on."""
+
+    table: Table
+    encoder: Encoder
+    strata: Ints
+    learning: Ints
+    validation: Ints
+
+    @property
+    def classifies(self) -> bool:
+        return isinstance(self.encoder.target, Classes)
+
+    @cached_property
+    def truth(self) -> NDArray[Any]:
+        return self.encoder.targets(self.table)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns(self.encoder.reals(self.table), self.encoder.target.outputs(self.truth))
+
+    @cached_property
+    def halves(self) -> Split:
+        return self.split(self.learning, self.validation)
+
+    def split(self, learning: Ints, validation: Ints) -> Split:
+        return Split(self.patterns.take(learning), self.patterns.take(validation))
+
+    def folds(self, count: int | str, seed: int) -> list[tuple[Ints, Ints]]:
+        groups = sequence_groups(self.table)
+        return k_folds(
+            self.strata, groups, count if isinstance(count, int) else len(set(groups)), seed
+        )
+
+
+@dataclass(frozen=True)
+class StudyData:
+    source: Source
+    table: Table  # all of the source
+    training: TrainingRows
+    test: Table
+    test_source: Source | None
+
+    @staticmethod
+    def prepare(
+        source: Source,
+        columns: Columns,
+        header: bool | None,
+        test: str | None,
+        settings: StudySettings,
+    ) -> "StudyData":
+        columns, table = source.with_default_label(columns), source.read(header)
+        test_source = source.official_test() if test is None else Source.open(test)
+        if test_source and test_source.sha256 == source.sha256:
+            raise InputError(
+                f"{test_source.title} is the training file, so it cannot be the test file"
+            )
+        label = columns.label_in(table)
+        regression = settings.task == "regression" or (
+            settings.task is None and is_continuous(label)
+        )
+        if regression and settings.output == "softmax":
+            raise InputError("a softmax output is for classes; use --output linear for a quantity")
+        kind = Quantity if regression else Classes
+        kind.fit(table, label)
+        strata = np.zeros(len(table), dtype=np.int64) if regression else class_strata(table, label)
+
+        rest = 0.0 if test_source else settings.test_size
+        if settings.train_size:
+            if settings.train_size > len(table) - (test_source is None):
+                raise InputError(
+                    f"--train-size {settings.train_size} is too many for {len(table)} rows"
+                )
+            rest = 1 - settings.train_size / len(table)
+        if (count := round((1 - rest) * len(table))) < FEWEST_TRAINING_ROWS:
+            raise InputError(
+                f"{table.source}: too few rows; a study needs {FEWEST_TRAINING_ROWS} to train on, "
+                f"not {count}"
+            )
+        kept = held = np.arange(len(table))
+        if rest:
+            kept, held = hold_out(strata, sequence_groups(table), rest, settings.seed)
+
+        rows = table.take(kept)
+        encoder = fit_encoder(rows, columns, kind.fit(rows, columns.label_in(rows)))
+        halves = hold_out(strata[kept], sequence_groups(rows), 0.5, settings.seed + 1)
+        test_rows = test_source.read(header, encoder.familiar) if test_source else table.take(held)
+        # Faults in the test rows should show now, not after minutes of training.
+        encoder.reals(test_rows)
+        if len(np.unique(encoder.targets(test_rows))) < 2:
+            fault = "a constant target" if regression else "one class only"
+            raise InputError(
+                f"the test rows have {fault}, so the normalised loss would divide by zero"
+            )
+        return StudyData(
+            source,
+            table,
+            TrainingRows(rows, encoder, strata[kept], *halves),
+            test_rows,
+            test_source,
+        )
