@@ -1,0 +1,3 @@
+from bnnsolve.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""The command line: options and printing only. Heavy libraries load inside the commands."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from bnnsolve import __version__
+from bnnsolve.cli import study, train, use
+from bnnsolve.cli.options import with_option_groups
+from bnnsolve.errors import InputError, VerificationError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for command in (
+    *(train.cpsat, train.maxsat, train.anneal, train.crossval),
+    *(use.verify, use.predict, use.export, use.download),
+    study.study,
+):
+    app.command()(with_option_groups(command))
+
+
+@app.callback(invoke_without_command=True)
+def bnnsolve(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Train binary neural networks by annealing, CP-SAT and MaxSAT."""
+    if version or context.invoked_subcommand is None:
+        print(f"bnnsolve {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit status. A failure is one line on standard error."""
+    try:
+        status = app(arguments, prog_name="bnnsolve", standalone_mode=False, obj=arguments)
+    except typer.TyperException as error:
+        message, status = error.format_message(), 2
+    except (InputError, VerificationError) as error:
+        message, status = str(error), 1
+    except OSError as error:
+        message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
+    else:
+        return int(status or 0)
+    print("error:", *message.splitlines(), file=sys.stderr)
+    return int(status)
+
+
+def main() -> None:
+    # The search has its own threads, and idle BLAS threads would spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,100 @@
+"""The study command."""
+
+import json
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bnnsolve.cli.options import DataOptions, Json, Seed, Test, Workers, option
+from bnnsolve.cli.progress import COMPILING, Interruption, progress
+from bnnsolve.study.settings import ACTIVATIONS, OUTPUTS, TASKS
+from bnnsolve.study.settings import StudySettings as Defaults
+
+
+def count(text: str) -> Any:
+    return option("N", text, min=1)
+
+
+@dataclass(frozen=True)
+class StudyOptions:
+    task: Annotated[str | None, option("|".join(TASKS), "[default: from the target]")] = None
+    train_size: Annotated[int | None, count("Train on this many rows only.")] = None
+    test_size: Annotated[float, option("FRACTION", "Of the rows, if there is no test file.")] = (
+        Defaults.test_size
+    )
+    hidden: Annotated[int, count("Hidden units.")] = Defaults.hidden
+    activation: Annotated[str, option("|".join(ACTIVATIONS), "Of the hidden units.")] = (
+        Defaults.activation
+    )
+    output: Annotated[str | None, option("|".join(OUTPUTS), "[default: from the task]")] = None
+    batch: Annotated[int, count("Rows in a mini-batch.")] = Defaults.batch
+    rate: Annotated[float | None, option("RATE", "Per example. [default: 0.002 or less]")] = None
+    momentum: Annotated[float, option("FRACTION", "Of the last step.")] = Defaults.momentum
+    patience: Annotated[int, count("The fewest epochs to wait on a plateau.")] = Defaults.patience
+    restarts: Annotated[int, count("For each network.")] = Defaults.restarts
+    runs: Annotated[int, count("For each value of lambda.")] = Defaults.runs
+    folds: Annotated[str | None, option("K|loo", "Choose lambda by k-fold or leave-one-out.")] = (
+        None
+    )
+    binary_rounds: Annotated[int, count("Of annealing, for the binary network.")] = (
+        Defaults.binary_rounds
+    )
+    seed: Seed = Defaults.seed
+    workers: Workers = None
+
+    def settings(self) -> Defaults:
+        given: dict[str, Any] = vars(self) | {
+            "folds": int(self.folds) if self.folds and self.folds.isdecimal() else self.folds
+        }
+        return Defaults(**{name: value for name, value in given.items() if value is not None})
+
+
+def study(
+    context: typer.Context,
+    data: DataOptions,
+    options: StudyOptions,
+    test: Test = None,
+    out: Annotated[
+        Path | None, option("DIR", "For the report. [default: a new folder in results]")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run the backpropagation and regularisation study, and write its report."""
+    with Interruption().listening():
+        from bnnsolve.cli.summary import describe_data
+        from bnnsolve.data.catalogue import SAMPLE
+        from bnnsolve.data.sources import Source
+        from bnnsolve.runs.recording import new_run_folder
+        from bnnsolve.study import prose
+        from bnnsolve.study.conduct import conduct
+        from bnnsolve.study.dataset import StudyData
+        from bnnsolve.study.report import results, write_study
+
+        settings, source = options.settings(), Source.open(data.data or SAMPLE)
+        rows = StudyData.prepare(source, data.columns, data.header, test, settings)
+        opening = describe_data(source, rows.table, rows.training.encoder)
+        print(*opening, sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True)
+        out = out or new_run_folder(Path("results"), "study")
+        out.mkdir(parents=True, exist_ok=True)
+        with progress(COMPILING) as show:
+            finished = conduct(rows, settings, show)
+        write_study(finished, out, shlex.join(["bnnsolve", *context.obj]))
+    if as_json:
+        print(json.dumps(results(finished)))
+        return
+    for name, *values in prose.results_table(finished):
+        print(
+            f"{name:22}",
+            *(
+                f"{value:>{width}}"
+                for value, width in zip(values, (8, 11, 11, 16, 13), strict=True)
+            ),
+        )
+    print("* chosen by validation error", prose.verdict(finished), sep="\n")
+    if not prose.overfits(finished):
+        print(prose.on_no_regularisation(finished))
+    print(f"report: {out / 'report.pdf'}")

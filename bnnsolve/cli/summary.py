@@ -1,0 +1,105 @@
+"""The words in which a run is reported."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from bnnsolve.accuracy import Accuracy
+from bnnsolve.data.encoder import Encoder
+from bnnsolve.data.sources import Source
+from bnnsolve.data.table import Table
+from bnnsolve.runs.best import Verdict
+from bnnsolve.runs.stored import SAMPLE_WARNING, Record
+from bnnsolve.search.outcome import BatchReport, Outcome, Snapshot
+
+NAMES_SHOWN = 8
+
+
+def describe_data(source: Source, table: Table, encoder: Encoder) -> Iterator[str]:
+    header = " under a header" if table.named and not source.known else ""
+    yield f"data: {source.title}, {len(table)} rows{header}"
+    yield from (f"note: {note}" for note in table.notes)
+    label = repr(encoder.label) if encoder.named else encoder.label
+    names = getattr(encoder.target, "names", None)
+    yield f"label: column {label}, " + (
+        f"{len(names)} classes ({_some(names)})" if names else "a quantity"
+    )
+    for reason in dict.fromkeys(encoder.left_out.values()):
+        columns = [name for name in encoder.left_out if encoder.left_out[name] == reason]
+        yield f"left out as {reason}: column{'s' * (len(columns) > 1)} {_some(columns)}"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(
+        names if len(names) <= NAMES_SHOWN + 2 else [*names[:NAMES_SHOWN], "...", names[-1]]
+    )
+
+
+def describe_snapshot(snapshot: Snapshot, rows: int) -> str:
+    percent = Accuracy(snapshot.correct, rows).percent
+    return f"objective {snapshot.objective}, training accuracy {percent:.2f}%"
+
+
+def describe_search(outcome: Outcome, encoder: Encoder, rows: int) -> Iterator[str]:
+    settings, kinds = outcome.settings, outcome.neighbourhoods
+    yield (
+        f"network: {settings.per_class} perceptrons per class, {encoder.width} inputs "
+        f"from {len(encoder.features)} columns"
+    )
+    yield (
+        f"objective: margin {settings.margin}, noise {settings.noise:g}, blend {settings.blend:g}, "
+        f"over {outcome.objective_rows} rows and copies"
+    )
+    for stage in outcome.stages:
+        title = {"start": "at the start", "anneal": "after the warm start (annealing)"}.get(
+            stage.stage, f"after the solver ({stage.stage})"
+        )
+        if stage.stage == settings.engine == "anneal":
+            title = "after annealing"
+        yield f"{title}, {stage.seconds:.2f} s: {describe_snapshot(stage, rows)}"
+    if kinds:
+        tried, optimal, improving = (
+            sum(getattr(kind, count) for kind in kinds)
+            for count in ("tried", "optimal", "improving")
+        )
+        yield f"subproblems: {tried} tried, {optimal} proved optimal, {improving} improving"
+    if outcome.batch:
+        yield _describe_batch(outcome.batch, counts_rows=settings.margin == 0)
+    if outcome.interrupted:
+        yield "interrupted: these are the best weights so far"
+
+
+def _describe_batch(batch: BatchReport, counts_rows: bool) -> str:
+    opening = f"whole-network model, on its batch of {batch.rows} rows only: status {batch.status}"
+    if batch.objective is None:
+        return f"{opening}; the solver had no model in time, so the weights are as they were"
+    unit = " correct rows" if counts_rows else ""
+    fate = "" if batch.kept else "; no better on all the rows, so the weights are as they were"
+    return f"{opening}, objective {batch.objective}{unit}, bound {batch.bound}{fate}"
+
+
+def describe_interval(accuracy: Accuracy) -> str:
+    low, high = accuracy.interval
+    return f"{accuracy} (95% interval {low:.2f}% to {high:.2f}%)"
+
+
+def describe_result(record: Record, weights: Path, best: Path, verdict: Verdict) -> Iterator[str]:
+    training, held_out = record["training"], record["held_out"]
+    yield f"training accuracy: {Accuracy(training['correct'], training['rows'])} (verified)"
+    yield f"robust accuracy: {training['robust_accuracy']:.2f}% (on noisy copies; it ranks runs)"
+    if held_out:
+        figure = describe_interval(Accuracy(held_out["correct"], held_out["rows"]))
+        rows = held_out["file"] or "the --holdout rows"
+        if held_out["not_held_out"]:
+            yield f"accuracy on {rows}: {figure}; not held out, since {held_out['not_held_out']}"
+        else:
+            yield f"held-out accuracy: {figure} on {rows}"
+    yield f"weights: {weights}"
+    if verdict.kept:
+        yield f"the earlier {best.name} is kept as {verdict.kept}"
+    holds = ""
+    if verdict.holds and verdict.holds["weights"] != record["weights"]:
+        robust = verdict.holds["training"]["robust_accuracy"]
+        holds = f" ({verdict.holds['data']['file']}, robust accuracy {robust:.2f}%)"
+    yield f"{best} holds {verdict.reason}{holds}"
+    if record["data"]["sample"]:
+        yield SAMPLE_WARNING

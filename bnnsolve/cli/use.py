@@ -1,0 +1,133 @@
+"""The commands that use a trained network, and the one that fetches data."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bnnsolve.cli.options import Header, Json, PerClass, option
+from bnnsolve.errors import InputError
+
+Weights = Annotated[
+    Path, typer.Argument(metavar="WEIGHTS", help="A file such as results/best.txt.")
+]
+
+
+def verify(
+    weights: Weights,
+    data: Annotated[
+        str | None, option("FILE|NAME", "Labelled rows. [default: as in the record]")
+    ] = None,
+    header: Header = None,
+    per_class: PerClass = None,
+    as_json: Json = False,
+) -> None:
+    """Score weights on a data set, as the contest's scorer does."""
+    from bnnsolve.accuracy import Accuracy
+    from bnnsolve.data.examples import Examples
+    from bnnsolve.data.sources import Source
+    from bnnsolve.runs.stored import SAMPLE_WARNING, Stored
+
+    stored = Stored.open(weights)
+    source = stored.training_source() if data is None else Source.open(data)
+    trained_on_it = bool(stored.record and stored.record["data"]["sha256"] == source.sha256)
+    if stored.record and trained_on_it and header is None:
+        header = stored.record["data"]["header"]
+    network, table = stored.read(source, header, per_class, labelled=True)
+    matrix = network.confusion_matrix(Examples.encode(table, network.encoder))
+    accuracy, names = Accuracy(int(matrix.trace()), len(table)), network.encoder.classes.names
+    if as_json:
+        result = {**accuracy._asdict(), "accuracy": round(accuracy.percent, 2), "classes": names}
+        result |= {
+            "confusion": matrix.tolist(),
+            "data": str(source.path),
+            "sample": stored.from_sample,
+        }
+        print(json.dumps(result | {"training_data": trained_on_it}))
+        return
+    print(f"accuracy: {accuracy}\n\nconfusion matrix (row: true label, column: predicted label):")
+    print(*(" ".join(f"{count:4d}" for count in row) for row in matrix), sep="\n")
+    if names != [str(number) for number in range(len(names))]:
+        print(f"\nlabels, in order: {', '.join(names)}")
+    if stored.from_sample:
+        print(f"\n{SAMPLE_WARNING}")
+    if trained_on_it:
+        typer.echo(
+            f"note: the weights were trained on {source.title}, so this is no held-out figure",
+            err=True,
+        )
+
+
+def predict(
+    weights: Annotated[
+        Path, typer.Argument(metavar="WEIGHTS", help="Weights, or a study's network.")
+    ],
+    data: Annotated[str, option("FILE|NAME", "Rows, with or without their label column.")],
+    header: Header = None,
+    per_class: PerClass = None,
+) -> None:
+    """Print the predicted label of each row, one to a line."""
+    from bnnsolve.data.sources import Source
+    from bnnsolve.runs.stored import Stored
+    from bnnsolve.study.network import RealNetwork
+
+    if real := RealNetwork.open(weights):
+        labels = real.predict(Source.open(data).read(header, real.encoder.familiar))
+    else:
+        network, table = Stored.open(weights).read(
+            Source.open(data), header, per_class, labelled=False
+        )
+        labels = network.predict(table)
+    print("\n".join(labels))
+
+
+def export(
+    weights: Weights,
+    format: Annotated[
+        str, option("NAME", "python, c, cpp or java to submit; c-header to embed.")
+    ] = "python",
+    output: Annotated[
+        Path | None, option("FILE", "Where to write. [default: standard output]")
+    ] = None,
+    per_class: PerClass = None,
+) -> None:
+    """Write a contest submission, or C code that runs the network."""
+    from bnnsolve.export.c_header import c_header
+    from bnnsolve.export.submission import LANGUAGES, submission
+    from bnnsolve.files import write_atomically
+    from bnnsolve.runs.stored import SAMPLE_WARNING, Stored, record_path
+
+    if format not in (*LANGUAGES, "c-header"):
+        raise InputError(f"unknown format {format!r}; choose from {', '.join(LANGUAGES)}, c-header")
+    if output and output.resolve() in (weights.resolve(), record_path(weights).resolve()):
+        raise InputError(f"--output {output} would overwrite the weights or their record")
+    stored = Stored.open(weights)
+    network = stored.network(per_class)
+    if format in LANGUAGES and stored.from_sample:
+        raise InputError(f"{weights}: {SAMPLE_WARNING}")
+    code = submission(network.weights, format) if format in LANGUAGES else c_header(network)
+    if output:
+        write_atomically(output, code)
+        print(f"wrote {output}")
+    else:
+        print(code, end="")
+
+
+def download(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME",
+            help="mnist2class, mnist10class, pendigits, optdigits, splice or housing.",
+        ),
+    ],
+    mirror: Annotated[
+        str | None,
+        option("URL", "A folder on another server with the same files.", envvar="BNNSOLVE_MIRROR"),
+    ] = None,
+) -> None:
+    """Fetch a known data set into data/, and check it against its checksum."""
+    from bnnsolve.data import catalogue
+
+    print(*catalogue.download(name, mirror), sep="\n")

@@ -1,0 +1,1 @@
+"""Networks as source code: a contest submission, or inference for a microcontroller."""

@@ -1,0 +1,108 @@
+"""The rows that a run trains on, those that it holds out, and the weights that it starts from."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from bnnsolve.data.examples import Examples
+from bnnsolve.data.fitting import Columns, fit_classes
+from bnnsolve.data.sources import Source
+from bnnsolve.data.splits import class_strata, hold_out, sequence_groups
+from bnnsolve.data.table import Table
+from bnnsolve.errors import InputError
+from bnnsolve.network import check_shape
+from bnnsolve.runs.stored import Stored
+from bnnsolve.search.settings import DEFAULT_PER_CLASS
+
+UNKNOWN_ROWS = "unknown"
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    table: Table  # all of it
+    training: Examples
+    held_out: Examples | None = None
+    test_source: Source | None = None
+    holdout: float | None = None
+    start: Stored | None = None
+
+    @staticmethod
+    def prepare(
+        source: Source,
+        columns: Columns,
+        header: bool | None = None,
+        test: str | None = None,
+        holdout: float | None = None,
+        start: Path | None = None,
+        seed: int = 0,
+    ) -> "Job":
+        """Read and encode everything now, so that a faulty test file fails before the search."""
+        if test is not None and holdout is not None:
+            raise InputError("give --test or --holdout, not both")
+        if holdout is not None and not 0 < holdout < 1:
+            raise InputError(f"--holdout is a fraction above 0 and below 1, not {holdout}")
+        columns, table = source.with_default_label(columns), source.read(header)
+        stored = Stored.open(start) if start else None
+        kept, held, test_source = table, None, None
+        if holdout is not None:
+            fit_classes(table, columns)
+            strata = class_strata(table, columns.label_in(table))
+            kept, held = map(table.take, hold_out(strata, sequence_groups(table), holdout, seed))
+        else:
+            test_source = source.official_test() if test is None else Source.open(test)
+
+        # Weights mean something only with the encoder that they were trained with.
+        inherited = stored.encoder if stored else None
+        if inherited and not inherited.passes_through:
+            training = Examples.encode(kept, inherited)
+        else:
+            training = Examples.fit(kept, columns)
+        if test_source:
+            held = test_source.read(header, training.encoder.familiar)
+        held_out = Examples.encode(held, training.encoder) if held else None
+        return Job(source, table, training, held_out, test_source, holdout, stored)
+
+    def per_class(self, asked: int | None) -> int:
+        """From the starting weights' record, else as asked, else the default."""
+        if not self.start:
+            return DEFAULT_PER_CLASS if asked is None else asked
+        encoder, path = self.training.encoder, self.start.path
+        network = self.start.network(asked, (encoder.width,))
+        check_shape(path, network.weights, network.per_class, (encoder.width,))
+        has, needs = len(network.encoder.classes.names), len(encoder.classes.names)
+        if has != needs:
+            raise InputError(f"{path} has weights for {has} classes, but the data has {needs}")
+        return network.per_class
+
+    @cached_property
+    def data_fingerprint(self) -> str:
+        """Of all the rows, held-out ones included, however their file was saved."""
+        digest = hashlib.sha256()
+        for column in self.table.columns:
+            order = sorted(set(column.keys))
+            places = {key: place for place, key in enumerate(order)}
+            digest.update(np.array([places[key] for key in column.keys], "<u4")[column.codes].data)
+        return digest.hexdigest()
+
+    @property
+    def rows_seen(self) -> list[str]:
+        """The fingerprint of every set of rows that has shaped the weights."""
+        earlier: list[str] = []
+        if self.start:
+            earlier = (
+                self.start.record["training"]["rows_seen"] if self.start.record else [UNKNOWN_ROWS]
+            )
+        return sorted({*earlier, self.training.fingerprint})
+
+    @property
+    def leak(self) -> str | None:
+        """Why the held-out rows may not really be held out."""
+        if self.held_out and self.held_out.fingerprint == self.training.fingerprint:
+            return "they are the training rows"
+        if self.start and self.rows_seen != [self.training.fingerprint]:
+            return f"{self.start.path} may have been trained on them"
+        return None

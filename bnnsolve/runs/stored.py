@@ -1,0 +1,124 @@
+"""Weights on disk, with the record that lies beside them under the same name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bnnsolve.arrays import Signs
+from bnnsolve.data import catalogue
+from bnnsolve.data.encoder import Encoder
+from bnnsolve.data.sources import Source
+from bnnsolve.data.table import Table
+from bnnsolve.errors import InputError
+from bnnsolve.files import read_json, write_atomically, write_json
+from bnnsolve.network import Network, check_shape, format_weights, read_weights, weights_digest
+from bnnsolve.search.settings import DEFAULT_PER_CLASS
+
+FORMAT = 1
+SAMPLE_WARNING = (
+    "These weights come from the embedded sample and cannot be submitted: the judge's inputs "
+    "differ, so they would score at chance. Run `bnnsolve download mnist2class` and train again."
+)
+
+Record = dict[str, Any]
+
+
+def record_path(weights: Path) -> Path:
+    return weights.with_suffix(".json")
+
+
+def read_record(path: Path) -> Record:
+    record = read_json(path)
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise InputError(f"{path}: not a bnnsolve record")
+    if record["format"] > FORMAT:
+        raise InputError(f"{path}: record format {record['format']} needs a newer bnnsolve")
+    if absent := {"weights", "data", "training", "encoder"} - set(record):
+        raise InputError(f"{path}: the record is damaged; it has no {min(absent)!r}")
+    return record
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: Path
+    weights: Signs
+    record: Record | None  # None if there is none, or if it describes other weights
+
+    @staticmethod
+    def open(path: Path) -> "Stored":
+        if path.suffix == ".json":
+            raise InputError(f"{path} is a record; the weights are in {path.with_suffix('.txt')}")
+        weights = read_weights(path)
+        record = read_record(record_path(path)) if record_path(path).is_file() else None
+        if record and record["weights"]["sha256"] != weights_digest(weights):
+            record = None
+        return Stored(path, weights, record)
+
+    def write(self) -> None:
+        write_atomically(self.path, format_weights(self.weights))
+        write_json(record_path(self.path), self.record)
+
+    @property
+    def from_sample(self) -> bool:
+        return bool(self.record and self.record["data"]["sample"])
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return Encoder.from_json(self.record["encoder"]) if self.record else None
+
+    def network(self, per_class: int | None = None, widths: tuple[int, ...] = ()) -> Network:
+        """Without a record, the inputs are taken as they are and the classes are numbered."""
+        if encoder := self.encoder:
+            network = Network(self.weights, encoder)
+            if per_class not in (None, network.per_class):
+                raise InputError(
+                    f"{self.path} has {network.per_class} perceptrons per class, not {per_class}"
+                )
+            return network
+        per_class = per_class or DEFAULT_PER_CLASS
+        check_shape(self.path, self.weights, per_class, widths)
+        lines, width = self.weights.shape
+        return Network(self.weights, Encoder.for_bits(width, lines // per_class))
+
+    def read(
+        self, source: Source, header: bool | None, per_class: int | None, labelled: bool
+    ) -> tuple[Network, Table]:
+        """The network, and a table that is read in the light of what the network knows."""
+        encoder = self.encoder
+        table = source.read(header, encoder.familiar if encoder else None)
+        if not encoder and any(column.words.all() for column in table.columns):
+            raise InputError(
+                f"{self.path} has no record of its own ({record_path(self.path)}), "
+                f"which says how to encode the text in {source.title}"
+            )
+        count = len(table.columns)
+        return self.network(per_class, (count - 1,) if labelled else (count - 1, count)), table
+
+    def training_source(self) -> Source:
+        """The data that the record names, provided that it is unchanged."""
+        if not self.record:
+            if catalogue.default_name() == catalogue.CONTEST:
+                return Source.open(None)
+            raise InputError(
+                f"{self.path} has no record that names its data; give the file with --data"
+            )
+        data = self.record["data"]
+        known = catalogue.recognise(data["sha256"])
+        moved = [
+            data["file"],
+            str(catalogue.data_folder() / data["file"]),
+            *([known.name] if known else []),
+        ]
+        problem = "is missing"
+        for address in (data["source"], *moved):
+            try:
+                source = Source.open(address)
+            except (InputError, OSError):
+                continue
+            if source.sha256 == data["sha256"]:
+                return source
+            if address == data["source"]:
+                problem = "has changed since training"
+        raise InputError(
+            f"the data of {self.path}, {data['source']}, {problem}; give a file with --data"
+        )

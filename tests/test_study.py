@@ -1,0 +1,117 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import lines_of, people_rows, write
+from pypdf import PdfReader
+
+NETWORKS = ["unregularised", "early_stopping", "weight_decay", "weight_elimination"]
+SMALL = "study --hidden 4 --restarts 2 --runs 1 --binary-rounds 2 --out study"
+
+
+def curve_rows(count=80, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(count, 2))
+    y = 100 + 10 * np.tanh(2 * x[:, 0]) + rng.normal(size=count)
+    return [["a", "b", "y"], *np.column_stack([x, y]).round(3).tolist()]
+
+
+def save(name, rows):
+    return write(name, lines_of(rows, ","))
+
+
+def report_text():
+    pages = PdfReader("study/report.pdf").pages
+    assert len(pages) <= 3
+    return " ".join(" ".join(page.extract_text().split()) for page in pages)
+
+
+def test_a_classification_study_writes_its_report_and_networks(cli):
+    for name, seed in (("train.csv", 0), ("test.csv", 1)):
+        text = (
+            lines_of(people_rows(seed=seed), ",")
+            .replace("plus", "$x^$ 5$")
+            .replace("basic", "Базовый")
+        )
+        write(name, text.replace("plan", "plan" + "W" * 200))
+    results = cli.json(SMALL, "--data", "train.csv", "--test", "test.csv", "--label", 4)
+    assert results == json.loads(Path("study/results.json").read_text())
+    assert list(results["networks"]) == NETWORKS
+    assert list(results["baselines"]) == ["binary", "linear", "knn"]
+
+    truth = np.array(
+        [line.split(",")[-1] for line in Path("test.csv").read_text("utf-8").splitlines()[1:]]
+    )
+    blind_errors = len(truth) - np.unique(truth, return_counts=True)[1].max()
+    files = {f"{name}.json": results["networks"][name] for name in NETWORKS}
+    for file, model in (files | {"binary.txt": results["baselines"]["binary"]}).items():
+        errors = (
+            np.array(cli(f"predict study/{file} --data test.csv").splitlines()) != truth
+        ).sum()
+        assert model["test_error"] == errors / len(truth) < 0.25
+        assert model["normalised_loss"] == errors / blind_errors
+
+    text = report_text()
+    assert text.count("Plot ") == len(list(Path("study").glob("*.png"))) == 4
+    assert "$x^$ 5$" in text
+    assert "Базовый" in text
+
+
+@pytest.mark.parametrize("more", [(), ("--folds", 3)])
+def test_test_rows_change_no_weight_and_no_lambda(cli, more):
+    save("train.csv", curve_rows())
+    outcomes = []
+    for seed in (1, 2):
+        results = cli.json(
+            SMALL, "--data", "train.csv", "--test", save("test.csv", curve_rows(seed=seed)), *more
+        )
+        networks = [Path(f"study/{name}.json").read_text() for name in NETWORKS]
+        strengths = [results["networks"][name]["lambda"] for name in NETWORKS[2:]]
+        outcomes.append(
+            ((networks, strengths, results["chosen"]), results["networks"]["weight_decay"])
+        )
+    assert outcomes[0][0] == outcomes[1][0]
+    assert outcomes[0][1]["test_error"] != outcomes[1][1]["test_error"]
+
+    predicted = np.array(cli("predict study/weight_decay.json --data test.csv").split(), float)
+    truth = np.array(curve_rows(seed=2)[1:])[:, 2]
+    assert outcomes[1][1]["test_error"] == pytest.approx(np.mean((predicted - truth) ** 2))
+    assert outcomes[1][1]["normalised_loss"] < 0.1
+
+
+def test_a_small_sample_study_with_leave_one_out(cli):
+    results = cli.json(
+        SMALL, "--data", save("t.csv", curve_rows()), "--train-size", 14, "--folds", "loo"
+    )
+    assert [results["data"][f"{part}_rows"] for part in ("learning", "validation", "test")] == [
+        7,
+        7,
+        66,
+    ]
+    assert "leave-one-out" in report_text()
+
+
+def test_the_report_says_when_nothing_overfits(cli):
+    save("t.csv", [["x", "y"], *([x / 7, x / 3] for x in range(200))])
+    assert "--hidden 8" in cli(SMALL, "--data", "t.csv")
+    assert "no overfitting shows" in report_text()
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "cause"),
+    [
+        (curve_rows(), "--rate 50", "diverged"),
+        ([[i, 2.5] for i in range(40)], "--task regression", "constant"),
+        ([[i, 2.5] for i in range(40)], "", "single class"),
+        (curve_rows(8), "", "too few rows"),
+        (curve_rows(), "--train-size 500", "too many"),
+        (curve_rows(), "--output softmax", "softmax"),
+        (curve_rows(), "--folds some", "folds"),
+        ([[i, i % 2] for i in range(40)], "--test one.csv", "one class only"),
+    ],
+)
+def test_a_study_that_cannot_be_done_says_why(cli, rows, options, cause):
+    save("one.csv", [[i, 1] for i in range(5)])
+    assert cause in cli.error(f"{SMALL} {options} --data", save("t.csv", rows))
+    assert not Path("study/report.pdf").exists()
