@@ -39,7 +39,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     time : seconds to search. A fit that is limited by time does not repeat exactly.
     rounds : counted work, in place of `time`. With neither, it follows from the size of the data.
     per_class : perceptrons for each class.
-    margin, noise, blend : the objective. None takes them from the data.
+    margin, noise, blend, emphasis : the objective. None takes them from the data.
     start : "anneal", or "random" for a solver with no warm start.
     batch, free, solver : the subproblems of "cpsat" and "maxsat".
     workers : cores to use. None is all of them.
@@ -63,6 +63,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         margin: int | None = None,
         noise: float | None = None,
         blend: float | None = None,
+        emphasis: int = Settings.emphasis,
         start: Literal["anneal", "random"] = "anneal",
         batch: int = Settings.batch,
         free: int | Literal["all"] | None = None,
@@ -77,6 +78,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.margin = margin
         self.noise = noise
         self.blend = blend
+        self.emphasis = emphasis
         self.start = start
         self.batch = batch
         self.free = free

@@ -83,7 +83,7 @@ def test_the_header_predicts_a_table_as_predict_does(cli, language):
     cli("anneal --rounds 2 --data train.csv --label plan")
     header, *unseen = rows(1)
     for number, (column, cell) in enumerate(
-        [(0, ""), (2, "Oslo"), (2, " new  YORK "), (3, "?"), (3, "acgNNt")] * 8
+        [(0, ""), (2, "Oslo"), (2, " new  YORK. "), (3, "?"), (3, "acgNNt")] * 8
     ):
         unseen[number][column] = cell
     write("new.csv", lines_of([header, *unseen], ","))

@@ -47,6 +47,7 @@ SAME_TABLE = {
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "no header": lines_of(BODY, ","),
     "decomposed accents": CLEAN.replace("É", "E\u0301", 9),
+    "full stops": table(edited(3, lambda i, c: c + "." * (i % 2))),
     "mixed case": table(edited(4, lambda i, c: c if i % 4 else c.upper())),
 }
 

@@ -81,9 +81,7 @@ class SearchOptions:
     start: Annotated[
         str | None, option("anneal|random|FILE", "The first weights. [default: anneal]")
     ] = None
-    margin: Annotated[
-        int | None, option("VOTES", "Votes to spare; 0 counts correct rows. [default: 2]")
-    ] = None
+    margin: Annotated[int | None, option("VOTES", "Votes to spare; 0 counts correct rows.")] = None
     noise: Annotated[float | None, option("FRACTION", "Inputs redrawn in a copy of a row.")] = None
     blend: Annotated[
         float | None, option("FRACTION", "Inputs that a copy takes from near rows.")

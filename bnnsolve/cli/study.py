@@ -32,7 +32,7 @@ class StudyOptions:
     )
     output: Annotated[str | None, option("|".join(OUTPUTS), "[default: from the task]")] = None
     batch: Annotated[int, count("Rows in a mini-batch.")] = Defaults.batch
-    rate: Annotated[float | None, option("RATE", "Per example. [default: 0.002 or less]")] = None
+    rate: Annotated[float | None, option("RATE", "Per example. [default: 0.01 or less]")] = None
     momentum: Annotated[float, option("FRACTION", "Of the last step.")] = Defaults.momentum
     patience: Annotated[int, count("The fewest epochs to wait on a plateau.")] = Defaults.patience
     restarts: Annotated[int, count("For each network.")] = Defaults.restarts

@@ -124,7 +124,6 @@ KNOWN = {
                 *("CRIM", "ZN", "INDUS", "CHAS", "NOX", "RM", "AGE", "DIS"),
                 *("RAD", "TAX", "PTRATIO", "B", "LSTAT", "MEDV"),
             ),
-            published="housing.names reports no error figure.",
         ),
     )
 }

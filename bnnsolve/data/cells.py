@@ -21,6 +21,11 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("−", "-").split())
 
 
+def key(text: str) -> str:
+    """What labels and categories are compared by. Some files end their values in a full stop."""
+    return fold(text).rstrip(". ") or fold(text)
+
+
 def is_missing(text: str) -> bool:
     return fold(text) in MISSING
 

@@ -13,9 +13,6 @@ from bnnsolve.data.roles import FEW_VALUES, is_numeric
 from bnnsolve.data.table import Column, Table
 from bnnsolve.errors import InputError
 
-# UCI test files, for one, end each label in a full stop.
-STRAY_PUNCTUATION = " .,;'\""
-
 
 @dataclass(frozen=True)
 class Classes:
@@ -47,10 +44,10 @@ class Classes:
         for number, key in enumerate(
             Column.of("", np.array(self.names, dtype=object)).keys_by_row()
         ):
-            loose[_loosen(key)].append(number)
+            loose[key].append(number)
 
         def match(code: int, key: str) -> int:
-            fits = loose[_loosen(key)]
+            fits = loose[key]
             return exact.get(column.spelling(code), fits[0] if len(fits) == 1 else -1)
 
         numbers = np.array([match(code, key) for code, key in enumerate(column.keys)])
@@ -102,7 +99,7 @@ def class_keys(table: Table, column: Column) -> list[str]:
     # In an alphabet, a and A are different classes. Elsewhere letter case is a slip.
     if len(set(column.keys)) > FEW_VALUES and all(len(key) == 1 for key in column.keys):
         return [column.spelling(code) for code in range(len(column.keys))]
-    return [_loosen(key) for key in column.keys]
+    return column.keys
 
 
 def is_continuous(column: Column) -> bool:
@@ -119,10 +116,6 @@ def _is_numbering(column: Column) -> bool:
     values, counts = np.unique(column.numbers[column.codes], return_counts=True)
     consecutive = values[0] in (0, 1) and (np.diff(values) == 1).all()
     return bool(consecutive and counts.min() >= max(2, counts.max() / 20))
-
-
-def _loosen(key: str) -> str:
-    return key.strip(STRAY_PUNCTUATION) or key
 
 
 def _numbers_first(key: str) -> tuple[float, str]:

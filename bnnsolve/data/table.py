@@ -44,7 +44,7 @@ class Column:
         """What each distinct cell is compared by. A missing cell has the empty key."""
         texts = self.texts or [""] * len(self.numbers)
         return [
-            cells.spell(number) if number == number else "" if missing else cells.fold(text)
+            cells.spell(number) if number == number else "" if missing else cells.key(text)
             for number, text, missing in zip(
                 self.numbers.tolist(), texts, self.missing, strict=True
             )

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from matplotlib import font_manager, ft2font
 from matplotlib.axes import Axes
@@ -60,19 +61,23 @@ class Pages:
 
     def table(self, rows: Sequence[Sequence[str]]) -> None:
         """The first column is set left and the others right. The first row is the header."""
-        first, last = MARGIN + 2.2, WIDTH - MARGIN
+        ends = [*accumulate(max(map(len, column)) + 2 for column in zip(*rows, strict=True))]
+        edges = [MARGIN + (WIDTH - 2 * MARGIN) * end / ends[-1] for end in ends[1:]]
         for number, (name, *values) in enumerate(rows):
             font = FontProperties(
                 family=self.families, size=8.5, weight="normal" if number else "bold"
             )
             self.top -= 0.22
             self._put(MARGIN, name, font)
-            for place, value in enumerate(values):
-                self._put(first + (last - first) * place / (len(values) - 1), value, font, "right")
+            for edge, value in zip(edges, values, strict=True):
+                self._put(edge, value, font, "right")
             if number in (0, len(rows) - 1):
                 self.top -= 0.08
                 rule = Line2D(
-                    [MARGIN / WIDTH, last / WIDTH], [self.top / HEIGHT] * 2, color="black", lw=0.6
+                    [MARGIN / WIDTH, edges[-1] / WIDTH],
+                    [self.top / HEIGHT] * 2,
+                    color="black",
+                    lw=0.6,
                 )
                 self.figures[-1].add_artist(rule)
         self.top -= 0.1

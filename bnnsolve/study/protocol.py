@@ -18,8 +18,8 @@ PENALTIES = {"weight_decay": WEIGHT_DECAY, "weight_elimination": WEIGHT_ELIMINAT
 COARSE_POWERS = range(-6, -1)  # of ten; extended while the best lies at an end
 POWER_LIMITS = -9, 1
 FINE_STEPS = -0.5, -0.25, 0.25, 0.5
-FASTEST_RATE = 0.002
-RATE_TIMES_NORM = 0.1
+FASTEST_RATE = 0.01
+RATE_TIMES_NORM = 0.6
 STAGES = 7  # the restarts; then a coarse search, a fine search and retraining for each penalty
 
 Report = Callable[[float, str], None]
@@ -43,15 +43,15 @@ class Candidate:
 
 
 def with_defaults(settings: StudySettings, rows: TrainingRows) -> StudySettings:
-    # Long input vectors make steep slopes, which call for a lower rate.
+    output = settings.output or ("softmax" if rows.classifies else "linear")
+    # Long input vectors, large batches and squared errors make steep slopes.
     norm = float(np.square(rows.patterns.inputs).sum(axis=1).mean())
-    rate = float(
-        f"{min(FASTEST_RATE, RATE_TIMES_NORM / norm, FASTEST_RATE * 32 / settings.batch):.2g}"
-    )
+    rate = min(FASTEST_RATE, RATE_TIMES_NORM / norm) * min(1, 16 / settings.batch)
+    rate = float(f"{rate if output == 'softmax' else rate / 10:.2g}")
     return replace(
         settings,
         task="classification" if rows.classifies else "regression",
-        output=settings.output or ("softmax" if rows.classifies else "linear"),
+        output=output,
         rate=settings.rate or rate,
     )
 

@@ -18,7 +18,7 @@ from bnnsolve.study.pages import Pages, fonts_for
 from bnnsolve.study.plots import PLOTS
 
 FORMAT = 1
-PLOT_HEIGHT = 1.85
+PLOT_HEIGHTS = 1.9, 1.9, 3.0, 3.0  # inches; the first two share their page with the text
 
 
 def write_study(study: Study, out: Path, command: str) -> None:
@@ -49,9 +49,9 @@ def report(study: Study) -> bytes:
     pages.heading("The network")
     pages.paragraph(prose.on_the_network(study))
     for number, plot in enumerate(PLOTS):
-        if number == 1:
+        if number == 2:
             pages.new_page()
-        plot.draw(pages.axes(PLOT_HEIGHT), study)
+        plot.draw(pages.axes(PLOT_HEIGHTS[number]), study)
         pages.paragraph(plot.comment(study))
     pages.new_page()
     pages.heading("Results")

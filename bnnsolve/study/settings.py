@@ -20,7 +20,7 @@ class StudySettings:
     hidden: int = 20
     activation: str = "tanh"
     output: str | None = None  # None: softmax for classes, linear for a quantity
-    batch: int = 32
+    batch: int = 16
     rate: float | None = None  # per example; None: from the size of the inputs
     momentum: float = 0.8
     patience: int = 50  # epochs, at least

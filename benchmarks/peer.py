@@ -1,0 +1,59 @@
+"""The gradient peer: the same network trained in PyTorch with straight-through estimators.
+
+As a program, `python -m benchmarks.peer DATA WEIGHTS [SETTINGS]` trains on a contest file.
+"""
+
+import json
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+
+@dataclass(frozen=True)
+class PeerSettings:
+    steps: int = 1000
+    batch: int = 256
+    rate: float = 0.1
+    softness: float = 4.0  # the hidden sign has the gradient of tanh(h / softness) at 51 inputs
+    temperature: float = 1.5
+    noise: float = 0.0
+
+
+def train_peer(
+    inputs: np.ndarray, labels: np.ndarray, settings: PeerSettings, seed: int, per_class: int = 15
+) -> np.ndarray:
+    torch.manual_seed(seed)
+    x, y = torch.tensor(inputs, dtype=torch.float32), torch.tensor(labels, dtype=torch.long)
+    classes, width = int(labels.max()) + 1, x.shape[1]
+    softness = settings.softness * (width / 51) ** 0.5
+    latent = (0.1 * torch.randn(width, classes * per_class)).requires_grad_()
+    adam = torch.optim.Adam([latent], settings.rate, betas=(0.9, 0.99), fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, settings.steps)
+    # Drawn once: fresh random numbers for every step would double the peer's time.
+    if settings.noise:
+        redrawn = torch.rand(16384 + settings.batch, width) < settings.noise
+        donated = torch.where(torch.rand(redrawn.shape) < (x > 0).float().mean(0), 1.0, -1.0)
+    for step, rows in enumerate(torch.randint(len(x), (settings.steps, settings.batch))):
+        batch = x[rows]
+        if settings.noise:
+            window = slice(start := step * 257 % 16384, start + settings.batch)
+            batch = torch.where(redrawn[window], donated[window], batch)
+        hidden = batch @ (latent + (latent.sign() - latent).detach())
+        soft = torch.tanh(hidden / softness)
+        outputs = soft + ((hidden - 0.5).sign() - soft).detach()
+        scores = outputs.view(len(rows), classes, per_class).sum(2)
+        adam.zero_grad()
+        torch.nn.functional.cross_entropy(scores / settings.temperature, y[rows]).backward()
+        adam.step()
+        schedule.step()
+        with torch.no_grad():
+            latent.clamp_(-1, 1)
+    return np.where(latent.detach().numpy().T > 0, 1, -1).astype(np.int8)
+
+
+if __name__ == "__main__":
+    data = np.loadtxt(sys.argv[1], dtype=np.int8)
+    chosen = PeerSettings(**json.loads(sys.argv[3])) if sys.argv[3:] else PeerSettings()
+    np.savetxt(sys.argv[2], train_peer(data[:, :-1], data[:, -1], chosen, seed=0), fmt="%d")
