@@ -94,6 +94,8 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         columns = self._columns(X, reset=True)
         targets = column_or_1d(y, warn=True)
         check_consistent_length(columns[0].codes, targets)
+        if any(label is None for label in targets):
+            raise ValueError("y holds None, but every row needs a label")
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
         if len(self.classes_) < 2:

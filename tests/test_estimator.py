@@ -51,3 +51,11 @@ def test_labels_keep_their_type_and_case():
     assert (
         BNNClassifier(random_state=0).fit(rows[:, :-1], labels).predict(rows[:, :-1]) == labels
     ).all()
+
+
+def test_booleans_mean_the_same_with_and_without_a_missing_one():
+    flags = [False, True] * 20
+    plain = pd.DataFrame({"flag": flags, "day": pd.date_range("2026-01-01", periods=40)})
+    model = BNNClassifier(random_state=0).fit(plain.assign(flag=[None, *flags[1:]]), flags)
+    assert model.score(plain, flags) == 1
+    assert not model.network_.encoder.left_out

@@ -127,6 +127,7 @@ def test_a_figure_is_not_called_held_out_if_the_rows_may_have_been_seen(cli):
         ("--holdout", 0.25, "--start", tainted["path"]),
         ("--holdout", 0.25, "--start", on_part["path"], "--seed", 1),
         ("--test", "bits.txt"),
+        ("--test", write("reversed.txt", lines_of(bit_rows()[::-1]))),
     ):
         out = cli(GOOD, *more)
         assert "not held out" in out

@@ -104,6 +104,7 @@ def test_the_report_says_when_nothing_overfits(cli):
         (curve_rows(), "--rate 50", "diverged"),
         ([[i, 2.5] for i in range(40)], "--task regression", "constant"),
         ([[i, 2.5] for i in range(40)], "", "single class"),
+        ([[i, i * 1e200] for i in range(40)], "", "out of range"),
         (curve_rows(8), "", "too few rows"),
         (curve_rows(), "--train-size 500", "too many"),
         (curve_rows(), "--output softmax", "softmax"),

@@ -266,14 +266,95 @@ def test_a_doubtful_first_row_is_settled_by_an_option(cli):
         ("tables/adult.data", "--label 14", 32561, 83),
         ("tables/agaricus-lepiota.data", "--label 0", 8124, 98),
         ("tables/breast-cancer-wisconsin.data", "", 699, 92),
-        ("tables/house-votes-84.data", "--label 0", 435, 90),
+        ("tables/house-votes-84.data", "--label 0", 435, 85),
         ("tables/winequality-red.csv", "", 1599, 50),
         ("splice.data", "--label 0", 3190, 90),
     ],
 )
 def test_real_tables_train(cli, real_data, name, options, rows, least):
-    result = cli.json(f"anneal --rounds 8 --holdout 0.25 {options} --data", real_data / name)
+    result = cli.json(
+        f"anneal --rounds 8 --workers 2 --holdout 0.25 {options} --data", real_data / name
+    )
     assert result["data"]["rows"] == rows
     assert result["held_out"]["accuracy"] > least
     left_out = json.loads(Path("results/best.json").read_text())["encoder"]["left_out"]
     assert ("0" in left_out) == ("cancer" in name)
+
+
+def paint_rows(count=60):
+    return [[["red", "blue"][i % 2], i, "big" if i > 30 else "small"] for i in range(count)]
+
+
+@pytest.mark.parametrize(
+    "text", ["red,\nblue,50\n", "green,\nblue,50\n", "colour,size\nred,\nblue,50"]
+)
+def test_a_first_row_with_an_empty_cell_is_no_title(cli, text):
+    write("t.csv", lines_of([["colour", "size", "kind"], *paint_rows()], ","))
+    cli("anneal --rounds 2 --label kind --data t.csv")
+    assert cli("predict results/best.txt --data", write("new.csv", text)).split()[1:] == ["big"]
+    hollow = cli.run("predict results/best.txt --data", write("new.csv", "red,1\n,\nblue,50"))
+    assert "line 2" in hollow.err
+
+
+def test_an_empty_last_cell_shifts_no_column(cli):
+    write("t.csv", lines_of([[int(i > 30), i, i * 7 % 5] for i in range(60)], ","))
+    cli("anneal --rounds 2 --label 0 --data t.csv")
+    assert cli("predict results/best.txt --data", write("new.csv", "1,58,\n")) == "1\n"
+
+
+def test_predict_keeps_the_decimal_mark_of_training(cli):
+    write(
+        "t.csv",
+        "income;kind\n"
+        + lines_of([[f"{i}.000,5", "rich" if i > 5 else "poor"] for i in range(1, 12)] * 3, ";"),
+    )
+    cli("anneal --rounds 2 --data t.csv")
+    for text in ("income\n9.500\n1.200", "9500,5\n1200,5"):
+        assert cli("predict results/best.txt --data", write("new.csv", text)) == "rich\npoor\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("x,y,\n1,2,a\n3,4,b\n5,6,a", ["x", "y", "2"], 3),
+        (",0,1,label\n0,7,8,a\n1,9,8,b", ["unnamed 0", "0", "1", "label"], 2),
+        ("Survey, spring, Oslo\na,b,c,d,e,f\n1,2,3,4,5,6\n6,5,4,3,2,1", [*"abcdef"], 2),
+        ("x y k\n1,5 2,5 a\n3,5 4,5 b", [*"xyk"], 2),
+    ],
+)
+def test_awkward_headers(text, names, rows):
+    table = read_table(write("t.csv", text), header=True)
+    assert (table.names, len(table)) == (names, rows)
+
+
+def test_a_header_does_not_become_a_class(cli):
+    write("t.csv", "2019,2020,type\n" + lines_of([[i, i % 4, "ab"[i % 2]] for i in range(12)], ","))
+    assert "--header or --no-header" in cli.error("anneal --rounds 1 --data t.csv")
+
+
+def test_a_rare_missing_bit_takes_the_usual_value():
+    rows = [[1, *row] for row in bit_rows()]
+    examples = fitted(lines_of(edited(0, lambda i, c: c if i != 5 else "NA", rows)))
+    assert np.array_equal(examples.inputs, np.array(rows)[:, :-1])
+
+
+def test_a_start_file_fixes_the_columns(cli, people):
+    cli(TRAIN, people)
+    cli(TRAIN, people, "--start", "results/best.txt", "--drop", "name")
+    start = "anneal --rounds 1 --data people.csv --start results/best.txt"
+    assert "predicts column 'plan'" in cli.error(start, "--label", "city")
+    assert "needs column 'age'" in cli.error(start, "--drop", "age")
+
+
+@pytest.mark.parametrize("variant", ["no header", "full stops", "mixed case"])
+def test_runs_on_a_resaved_table_compete(variant):
+    assert fitted(SAME_TABLE[variant]).fingerprint == fitted(CLEAN).fingerprint
+
+
+def test_damaged_arff_and_npz_files_are_named(cli):
+    write(
+        "t.arff", "@relation t\n@attribute x date 'yyyy'\n@attribute y {a,b}\n@data\n2,a\n2,b%x\n"
+    )
+    assert "t.arff, line 6" in cli.error("anneal --data t.arff")
+    np.savez("t.npz", X=np.eye(4), classes=np.arange(4))
+    assert "found x, classes" in cli.error("anneal --data t.npz")

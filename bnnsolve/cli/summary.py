@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from bnnsolve.accuracy import Accuracy
 from bnnsolve.data.encoder import Encoder
+from bnnsolve.data.labels import Classes
 from bnnsolve.data.sources import Source
 from bnnsolve.data.table import Table
 from bnnsolve.runs.best import Verdict
@@ -23,9 +26,29 @@ def describe_data(source: Source, table: Table, encoder: Encoder) -> Iterator[st
     yield f"label: column {label}, " + (
         f"{len(names)} classes ({_some(names)})" if names else "a quantity"
     )
+    if isinstance(encoder.target, Classes):
+        yield from _describe_classes(table, encoder)
     for reason in dict.fromkeys(encoder.left_out.values()):
         columns = [name for name in encoder.left_out if encoder.left_out[name] == reason]
         yield f"left out as {reason}: column{'s' * (len(columns) > 1)} {_some(columns)}"
+
+
+def _describe_classes(table: Table, encoder: Encoder) -> Iterator[str]:
+    names, labels, column = (
+        encoder.classes.names,
+        encoder.targets(table),
+        encoder.label_column(table),
+    )
+    spellings = {
+        (number, column.spelling(code))
+        for code, number in set(zip(column.codes.tolist(), labels.tolist(), strict=True))
+    }
+    if merged := [f"{text!r} as {names[n]!r}" for n, text in sorted(spellings) if text != names[n]]:
+        yield f"note: reading labels {_some(merged)}"
+    if lone := [
+        repr(name) for name, count in zip(names, np.bincount(labels), strict=False) if count == 1
+    ]:
+        yield f"note: a single row has the label {_some(lone)}"
 
 
 def _some(names: list[str]) -> str:

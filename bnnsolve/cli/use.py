@@ -52,11 +52,9 @@ def verify(
         print(f"\nlabels, in order: {', '.join(names)}")
     if stored.from_sample:
         print(f"\n{SAMPLE_WARNING}")
+    _note(*table.notes)
     if trained_on_it:
-        typer.echo(
-            f"note: the weights were trained on {source.title}, so this is no held-out figure",
-            err=True,
-        )
+        _note(f"the weights were trained on {source.title}, so this is no held-out figure")
 
 
 def predict(
@@ -73,12 +71,14 @@ def predict(
     from bnnsolve.study.network import RealNetwork
 
     if real := RealNetwork.open(weights):
-        labels = real.predict(Source.open(data).read(header, real.encoder.familiar))
+        table = Source.open(data).read(header, real.encoder.familiar)
+        labels = real.predict(table)
     else:
         network, table = Stored.open(weights).read(
             Source.open(data), header, per_class, labelled=False
         )
         labels = network.predict(table)
+    _note(*table.notes)
     print("\n".join(labels))
 
 
@@ -94,7 +94,7 @@ def export(
 ) -> None:
     """Write a contest submission, or C code that runs the network."""
     from bnnsolve.export.c_header import c_header
-    from bnnsolve.export.submission import LANGUAGES, submission
+    from bnnsolve.export.submission import CONTEST_SHAPES, LANGUAGES, submission
     from bnnsolve.files import write_atomically
     from bnnsolve.runs.stored import SAMPLE_WARNING, Stored, record_path
 
@@ -107,6 +107,9 @@ def export(
     if format in LANGUAGES and stored.from_sample:
         raise InputError(f"{weights}: {SAMPLE_WARNING}")
     code = submission(network.weights, format) if format in LANGUAGES else c_header(network)
+    if format in LANGUAGES and network.weights.shape not in CONTEST_SHAPES:
+        lines, width = network.weights.shape
+        _note(f"the judge takes 30 or 150 lines of 51 weights, but these are {lines} of {width}")
     if output:
         write_atomically(output, code)
         print(f"wrote {output}")
@@ -131,3 +134,8 @@ def download(
     from bnnsolve.data import catalogue
 
     print(*catalogue.download(name, mirror), sep="\n")
+
+
+def _note(*notes: str) -> None:
+    for note in notes:
+        typer.echo(f"note: {note}", err=True)

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,15 +53,18 @@ def readings(text: str) -> tuple[float, float]:
     return with_point, math.nan if "." in text or "," in text else with_point
 
 
-def parse_numbers(texts: Sequence[str], delimiter: str) -> tuple[Floats, list[str]]:
-    """Each text's number or NaN, and the texts such as 1,234 that the file does not settle.
+class Numbers(NamedTuple):
+    values: Floats  # NaN for a text that is no number
+    decimal_comma: bool
+    unsettled: list[str]  # texts such as 1,234, where nothing says what the comma is
 
-    A text with two readings follows the decimal mark that the file's other numbers use.
-    """
+
+def parse_numbers(texts: Sequence[str], delimiter: str, decimal_comma: bool = False) -> Numbers:
+    """A text with two readings follows the file's other numbers, or else `decimal_comma`."""
     point, comma = np.array([readings(text) for text in texts], dtype=np.float64).reshape(-1, 2).T
-    evidence = int(np.isnan(point).sum() - np.isnan(comma).sum())
+    evidence = int(np.isnan(point).sum() - np.isnan(comma).sum()) or int(decimal_comma)
     first, second = (comma, point) if evidence > 0 else (point, comma)
     doubtful = np.flatnonzero(np.abs(point) > np.abs(comma)).tolist()
     # A program that separates cells by commas does not write decimal commas.
     unsettled = [] if evidence or delimiter == "," else [texts[index] for index in doubtful]
-    return np.where(np.isnan(first), second, first), unsettled
+    return Numbers(np.where(np.isnan(first), second, first), evidence > 0, unsettled)

@@ -25,6 +25,7 @@ class Encoder:
     features: list[Feature]
     constants: int  # inputs fixed at +1, whose weights act as a bias
     left_out: dict[str, str]  # the reason for each column
+    decimal_comma: bool = False
 
     @staticmethod
     def for_bits(width: int, classes: int) -> "Encoder":
@@ -59,7 +60,9 @@ class Encoder:
         values = {
             v for feature in self.features if isinstance(feature, Category) for v in feature.values
         }
-        return Familiar(names, values)
+        return Familiar(
+            names, values, (len(self.columns), len(self.columns) - 1), self.decimal_comma
+        )
 
     def signs(self, table: Table) -> Signs:
         blocks = [
@@ -78,8 +81,10 @@ class Encoder:
 
     def targets(self, table: Table) -> NDArray[Any]:
         """Class numbers for classes, and the values themselves for a quantity."""
-        (column,) = self._locate(table, [self.label])
-        return self.target.encode(table, column)
+        return self.target.encode(table, self.label_column(table))
+
+    def label_column(self, table: Table) -> Column:
+        return self._locate(table, [self.label])[0]
 
     def _pairs(self, table: Table) -> Iterator[tuple[Feature, Column]]:
         columns = self._locate(table, [feature.name for feature in self.features])

@@ -8,7 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from bnnsolve.arrays import Ints, Signs
+from bnnsolve.data import cells
 from bnnsolve.data.encoder import Encoder
+from bnnsolve.data.features import Number
 from bnnsolve.data.fitting import Columns, fit_classes, fit_encoder
 from bnnsolve.data.table import Table
 
@@ -31,14 +33,18 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def distinct_rows(self) -> set[bytes]:
+        return {row.tobytes() for row in np.packbits(self.inputs > 0, axis=1)}
+
     @cached_property
     def fingerprint(self) -> str:
         """Equal for the same rows with the same meaning, however their file was saved."""
-        encoder = self.encoder
-        meaning = [] if encoder.passes_through else encoder.to_json()["features"]
-        digest = hashlib.sha256(
-            json.dumps([encoder.width, encoder.classes.names, meaning]).encode()
-        )
+        classes = [cells.key(name) for name in self.encoder.classes.names]
+        # The same ranks of other numbers give the same bits, but need another encoder.
+        cuts = [
+            feature.thresholds for feature in self.encoder.features if isinstance(feature, Number)
+        ]
+        digest = hashlib.sha256(json.dumps([self.encoder.width, classes, cuts]).encode())
         digest.update(np.packbits(self.inputs > 0).tobytes())
         digest.update(self.labels.astype("<i4").tobytes())
         return digest.hexdigest()

@@ -7,13 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Flags, Floats
+from bnnsolve.data import cells
 from bnnsolve.data.table import Column, Table
+from bnnsolve.errors import InputError
 
 
 def numbers_of(table: Table, column: Column) -> Floats:
     table.reject(column, column.words, "is not a number")
     table.reject(column, np.isinf(column.numbers), "is not a finite number")
     return column.numbers
+
+
+def mean_and_deviation(table: Table, column: Column, values: Floats) -> tuple[float, float]:
+    if np.abs(values).max() > 1e100 or not values.std() > 0:
+        raise InputError(f"{table.source}: the numbers in column {column.name!r} are out of range")
+    return float(values.mean()), float(values.std())
+
+
+def missing_bits(column: Column) -> Flags:
+    """In a file of bits, NaN is the trace of a failed computation, not a missing value."""
+    if not column.texts:
+        return column.missing
+    return np.array([cells.fold(text) in cells.MISSING - {"nan"} for text in column.texts])
 
 
 def one_of_n(keys: list[str], values: list[str]) -> Flags:
@@ -52,14 +67,16 @@ class Bit(Feature):
     """A column of a table that is all -1 and +1, or all 0 and 1."""
 
     kind = "bit"
+    usual: bool | None = None  # stands in for a missing bit; None for weights with no record
 
     @property
     def width(self) -> int:
         return 1
 
     def bits(self, table: Table, column: Column) -> Flags:
-        table.reject(column, ~np.isin(column.numbers, (-1, 0, 1)), "is not -1, 0 or 1")
-        return column.numbers[:, None] > 0
+        filled = missing_bits(column) & (self.usual is not None)
+        table.reject(column, ~np.isin(column.numbers, (-1, 0, 1)) & ~filled, "is not -1, 0 or 1")
+        return np.where(filled, bool(self.usual), column.numbers > 0)[:, None]
 
     def reals(self, table: Table, column: Column) -> Floats:
         return np.where(self.bits(table, column), 1.0, -1.0)
@@ -82,7 +99,9 @@ class Number(Feature):
         return self._filled(table, column) > np.array(self.thresholds)
 
     def reals(self, table: Table, column: Column) -> Floats:
-        return (self._filled(table, column) - self.mean) / self.deviation
+        extreme = np.abs(column.numbers - self.mean) > 1e9 * self.deviation
+        table.reject(column, extreme, "is a billion standard deviations from the training rows")
+        return np.clip((self._filled(table, column) - self.mean) / self.deviation, -1e9, 1e9)
 
     def _filled(self, table: Table, column: Column) -> Floats:
         return np.where(column.missing, self.mean, numbers_of(table, column))[:, None]

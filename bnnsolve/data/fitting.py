@@ -4,13 +4,23 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from bnnsolve.arrays import Floats
 from bnnsolve.data import cells
 from bnnsolve.data.encoder import Encoder
-from bnnsolve.data.features import Bit, Category, Feature, Letters, Number, numbers_of
+from bnnsolve.data.features import (
+    Bit,
+    Category,
+    Feature,
+    Letters,
+    Number,
+    mean_and_deviation,
+    missing_bits,
+    numbers_of,
+)
 from bnnsolve.data.labels import Classes, Quantity, is_continuous
 from bnnsolve.data.roles import Role, is_numeric, role_of
 from bnnsolve.data.table import Column, Table
@@ -46,7 +56,19 @@ class Columns:
     def inputs_in(self, table: Table) -> list[Column]:
         return self._chosen(table, self.label_in(table))
 
-    def _chosen(self, table: Table, label: Column) -> list[Column]:
+    def check_against(self, table: Table, encoder: Encoder, owner: Path) -> None:
+        """Starting weights fix their columns, so options may repeat but not change them."""
+        names = table.names if table.named == encoder.named else encoder.columns
+        aliases = dict(zip(map(id, table.columns), map(cells.fold, names), strict=False))
+        label = table.columns[table.find(self.label or "-1")]
+        if self.label is not None and aliases.get(id(label)) != cells.fold(encoder.label):
+            raise InputError(f"{owner} predicts column {encoder.label!r}, not {self.label!r}")
+        offered = {aliases.get(id(column)) for column in self._chosen(table, None)}
+        for feature in encoder.features if self.drop or self.keep else ():
+            if cells.fold(feature.name) not in offered:
+                raise InputError(f"{owner} needs column {feature.name!r}, which is left out")
+
+    def _chosen(self, table: Table, label: Column | None) -> list[Column]:
         kept = _positions(table, self.keep) or set(range(len(table.columns)))
         columns = [table.columns[i] for i in sorted(kept - _positions(table, self.drop))]
         return [column for column in columns if column is not label]
@@ -73,7 +95,7 @@ def fit_encoder(table: Table, columns: Columns, target: Classes | Quantity) -> E
     features: list[Feature]
     left_out: dict[str, str]
     if _all_bits(table, inputs):
-        features, left_out, constants = [Bit(column.name) for column in inputs], {}, 0
+        features, left_out, constants = [*map(_fit_bit, inputs)], {}, 0
     else:
         roles = [role_of(table, column, forced=bool(columns.keep)) for column in inputs]
         levels = min(MOST_LEVELS, max(1, THERMOMETER_BITS // max(1, roles.count(Role.NUMBER))))
@@ -92,34 +114,44 @@ def fit_encoder(table: Table, columns: Columns, target: Classes | Quantity) -> E
         reasons = "".join(f"; {name!r} is {reason}" for name, reason in list(left_out.items())[:5])
         raise InputError(f"{table.source}: no column to learn from{reasons}")
     label = columns.label_in(table).name
-    return Encoder(table.names, table.named, label, target, features, constants, left_out)
+    return Encoder(
+        table.names, table.named, label, target, features, constants, left_out, table.decimal_comma
+    )
 
 
 def _all_bits(table: Table, inputs: Sequence[Column]) -> bool:
-    """Whether the inputs are all -1/+1 or all 0/1. A few stray cells among them are an error."""
+    """Whether the inputs are all -1/+1 or all 0/1, but for a very few missing ones.
+
+    In a file of many such cells, a very few others are slips, and an error.
+    """
+    size = len(table) * len(inputs)
+    few = max(1, size / 1000) if size >= 200 else 0
     for low in (-1, 0):
-        strays = [~np.isin(column.numbers, (low, 1)) for column in inputs]
-        pairs = list(zip(inputs, strays, strict=True))
-        count = sum(column.counts[stray].sum() for column, stray in pairs)
-        if count == 0:
-            return True
-        if count <= max(1, len(table) * len(inputs) / 1000):
-            for column, stray in pairs:
-                spelled = [cells.fold(text) == "nan" for text in column.texts or ()]
-                # A 2 among zeros and ones may be a count, and a ? is missing as in any table.
-                faulty = np.array(spelled or False) | (stray & ~column.missing & (low == -1))
-                table.reject(column, faulty, f"is not {low} or 1, as the other inputs are")
+        odd = [(column, ~np.isin(column.numbers, (low, 1))) for column in inputs]
+        if sum(column.counts[strays].sum() for column, strays in odd) > few:
+            continue
+        faults = [(column, strays & ~missing_bits(column)) for column, strays in odd]
+        count = sum(column.counts[faulty].sum() for column, faulty in faults)
+        # Several numbers among zeros and ones may well be counts.
+        if count and ((low == 0 and count > 1) or inputs[0].texts is None):
+            return False
+        for column, faulty in faults:
+            table.reject(column, faulty, f"is not {low} or 1, as the other inputs are")
+        return True
     return False
+
+
+def _fit_bit(column: Column) -> Bit:
+    ones, others = (column.counts[side].sum() for side in (column.numbers > 0, column.numbers <= 0))
+    return Bit(column.name, bool(ones > others))
 
 
 def _fit_number(table: Table, column: Column, levels: int) -> Number:
     values = numbers_of(table, column)[column.codes]
     values = values[~np.isnan(values)]
-    with np.errstate(over="ignore"):
-        mean, deviation = float(values.mean()), float(values.std())
-    if not 0 < deviation < math.inf:
-        raise InputError(f"{table.source}: the numbers in column {column.name!r} are out of range")
-    return Number(column.name, mean, deviation, _thresholds(values, levels))
+    return Number(
+        column.name, *mean_and_deviation(table, column, values), _thresholds(values, levels)
+    )
 
 
 def _thresholds(values: Floats, levels: int) -> list[float]:

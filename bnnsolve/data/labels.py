@@ -8,7 +8,7 @@ import numpy as np
 
 from bnnsolve.arrays import Floats, Ints, Singles
 from bnnsolve.data import cells
-from bnnsolve.data.features import numbers_of
+from bnnsolve.data.features import mean_and_deviation, numbers_of
 from bnnsolve.data.roles import FEW_VALUES, is_numeric
 from bnnsolve.data.table import Column, Table
 from bnnsolve.errors import InputError
@@ -33,6 +33,14 @@ class Classes:
                 f"{place} has {len(spellings)} different values in {len(table)} rows, "
                 "so it is no set of classes; choose another with --label"
             )
+        sizes = {key: counts.total() for key, counts in spellings.items()}
+        lone_first = sizes.pop(keys[column.codes[0]]) == 1 < min(sizes.values())
+        if lone_first and table.lines[0] == table.guessed_line:
+            cause = (
+                "labels no other row; say whether the first row is a header with --header or "
+                "--no-header"
+            )
+            table.reject(column, column.words & (np.arange(len(keys)) == column.codes[0]), cause)
         ordered = sorted(spellings, key=_numbers_first)
         return Classes([spellings[key].most_common(1)[0][0] for key in ordered])
 
@@ -74,7 +82,7 @@ class Quantity:
         values = Quantity.encode(table, column)
         if values.min() == values.max():
             raise InputError(f"{table.source}: the target {column.name!r} is constant")
-        return Quantity(float(values.mean()), float(values.std()))
+        return Quantity(*mean_and_deviation(table, column, values))
 
     @staticmethod
     def encode(table: Table, column: Column) -> Floats:
@@ -108,7 +116,8 @@ def is_continuous(column: Column) -> bool:
     values = np.unique(column.numbers[(column.counts > 0) & ~np.isnan(column.numbers)])
     if (values != np.floor(values)).any():
         return len(values) > min(FEW_VALUES / 2, len(column.codes) / 2)
-    return len(values) > FEW_VALUES and not _is_numbering(column)
+    many = min(FEW_VALUES, max(FEW_VALUES / 2, len(column.codes) / 2))
+    return len(values) > many and not _is_numbering(column)
 
 
 def _is_numbering(column: Column) -> bool:

@@ -1,9 +1,11 @@
 """How a text table is laid out: its delimiter, the title above it, and its header."""
 
+import contextlib
 import csv
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from bnnsolve.data import cells
 from bnnsolve.errors import InputError
@@ -15,10 +17,12 @@ DELIMITERS = "\t;,| "  # among equally good ones, the first is least likely to b
 
 @dataclass(frozen=True)
 class Familiar:
-    """A trained model's column names and categories. They settle the first row of a short file."""
+    """What a trained model knows of its table. It settles what a short file leaves open."""
 
     names: Collection[str] = ()
-    values: Collection[str] = ()
+    values: Collection[str] = ()  # of its categories
+    widths: Collection[int] = ()  # with and without the label
+    decimal_comma: bool = False
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, Row]]:
@@ -47,23 +51,25 @@ def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
     return max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
 
 
-def choose_delimiter(lines: Sequence[str]) -> str:
-    """The delimiter that gives most rows the same number of cells."""
+def choose_delimiter(lines: Sequence[str], familiar: Familiar) -> str:
+    """The delimiter that gives most rows the same number of cells, and then the most numbers."""
 
-    def merit(delimiter: str) -> tuple[bool, int, bool]:
+    def merit(delimiter: str) -> tuple[bool, int, int]:
         try:
             rows = [row for _, row in split_rows(lines, delimiter)]
         except csv.Error:
             rows = [line.split(delimiter) for line in lines]
         width, agreeing = usual_width(rows)
-        # Spaces are inside cells too, as in dates; a row of plain numbers shows that these are not.
-        plain = delimiter == " " and all(
-            cells.is_number(cell) and "," not in cell for row in rows[-3:] for cell in row
-        )
-        return width > 1 and (delimiter != " " or plain or not _delimited(lines)), agreeing, plain
+        last = [cell for row in rows[-3:] for cell in row]
+        numbers = sum(map(cells.is_number, last))
+        # Spaces are inside cells too, and so are decimal commas.
+        inside = {
+            " ": numbers < len(last) and _delimited(lines),
+            ",": familiar.decimal_comma and 1 in familiar.widths,
+        }
+        return width > 1 and not inside.get(delimiter), agreeing, numbers
 
     best = max(DELIMITERS, key=merit)
-    # With one column, commas and spaces are part of the cells.
     return best if merit(best)[0] else DELIMITERS[0]
 
 
@@ -75,21 +81,30 @@ def _delimited(lines: Sequence[str]) -> bool:
     )
 
 
-def count_titles(rows: Sequence[Row], width: int, delimiter: str) -> int:
-    """How many rows at the top are a title or export details, not a header or a damaged row."""
+def count_titles(
+    rows: Sequence[Row], width: int, delimiter: str, header: bool | None, familiar: Familiar
+) -> int:
+    """How many rows at the top are a title or export details, not a header or a row of data."""
     first_cells = Counter(row[0] for row in rows)
 
-    def is_title(row: Row) -> bool:
+    def may_be_title(row: Row) -> bool:
         filled = [cell for cell in row if cell.strip()]
-        if 2 * sum(map(cells.is_number, filled)) > len(filled) or first_cells[row[0]] > 1:
+        if first_cells[row[0]] > 1 or cells.key(row[0]) in familiar.values:
+            return False
+        if 2 * sum(map(cells.is_number, filled)) > len(filled):
             return False
         if delimiter == " ":
             return len(row) != width
         # Spreadsheets pad a title with empty cells, to the width of the table.
-        short = len(filled) < width and len(filled) <= max(2, width // 3)
-        return short and row[: len(filled)] == filled and not cells.is_number(filled[0])
+        return len(filled) < width and row[: len(filled)] == filled
 
-    return next((count for count, row in enumerate(rows) if not is_title(row)), 0)
+    count = next((count for count, row in enumerate(rows) if not may_be_title(row)), 0)
+    with contextlib.suppress(InputError):
+        if count and header is not False and has_header(rows[count:], "", familiar):
+            return count
+    # With no header to follow, only what cannot be a damaged row of data is a title.
+    prose = (len(row) < min(3, width - 1) or delimiter == " " for row in rows[:count])
+    return sum(takewhile(bool, prose))
 
 
 def has_header(rows: Sequence[Row], where: str, familiar: Familiar) -> bool:

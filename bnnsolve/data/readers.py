@@ -1,5 +1,6 @@
 """One entry point for every kind of table: delimited text, ARFF, .npz and arrays in memory."""
 
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,9 @@ def frame_columns(frame: Any) -> list[Column]:
     for name, series in frame.items():
         if series.dtype.kind in "biuf":
             values = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        elif series.dtype.kind in "mM":
+            seconds = series.to_numpy(dtype=f"{series.dtype.kind}8[s]").astype(np.int64)
+            values = np.where(series.isna(), np.nan, seconds)
         else:
             values = series.astype(object).where(series.notna(), None).to_numpy()
         columns.append(Column.of(str(name), values, categorical=series.dtype.name == "category"))
@@ -45,10 +49,17 @@ def frame_columns(frame: Any) -> list[Column]:
 def _read_arff(path: Path) -> Table:
     import arff
 
+    # The library has no date type.
+    text = re.sub(r"(?im)^(@attribute\s+('.*?'|\S+)\s+)date\b.*$", r"\1string", read_text(path))
     try:
-        content = arff.loads(read_text(path))
+        content = arff.loads(text)
     except arff.ArffException as error:
-        raise InputError(f"{path}: {error}") from None
+        # The library's own message fails to print if the faulty value holds a %.
+        raise InputError(
+            f"{path}, line {error.line}: not valid ARFF ({type(error).__name__})"
+        ) from None
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{path}: not valid ARFF ({error})") from None
     attributes = content["attributes"]
     matrix = np.array(content["data"], dtype=object).reshape(-1, len(attributes))
     columns = [
@@ -67,7 +78,7 @@ def _read_npz(path: Path) -> Table:
         raise InputError(f"{path}: not an .npz file of plain arrays ({error})") from None
     inputs = next((arrays[name] for name in INPUT_ARRAYS if name in arrays), None)
     labels = next((arrays[name] for name in LABEL_ARRAYS if name in arrays), None)
-    if inputs is None or not inputs.ndim or not inputs.size:
+    if inputs is None or not inputs.ndim or not inputs.size or (labels is None and len(arrays) > 1):
         found = ", ".join(arrays) or "nothing"
         raise InputError(f"{path}: expected rows in an array X and labels in y, but found {found}")
     columns = array_columns(inputs.reshape(len(inputs), -1))

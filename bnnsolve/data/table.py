@@ -37,7 +37,7 @@ class Column:
         if numeric:
             return Column(name, codes, distinct.astype(np.float64), None, categorical)
         texts = distinct.tolist()
-        return Column(name, codes, cells.parse_numbers(texts, ",")[0], texts, categorical)
+        return Column(name, codes, cells.parse_numbers(texts, ",").values, texts, categorical)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -82,7 +82,9 @@ class Column:
 
 
 def _text(cell: object) -> str:
-    return cell.decode() if isinstance(cell, bytes) else str(cell)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return str(int(cell) if isinstance(cell, bool | np.bool_) else cell)
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ class Table:
     named: bool  # otherwise the columns are called by their numbers, from 0
     row_word: str = "line"
     notes: tuple[str, ...] = ()
+    decimal_comma: bool = False
+    guessed_line: int | None = None  # of the first row, unless the user said where the data begin
 
     @staticmethod
     def of(source: str, columns: Sequence[Column], named: bool) -> "Table":

@@ -58,6 +58,9 @@ def _encode(feature: Feature, first: int, index: int) -> str:
         case Letters(alphabets=alphabets):
             table = f"char *const table[] = {{{_strings(alphabets)}}}"
             call = f"letters(bits, {first}, texts[{index}], table, {len(alphabets)})"
+        case Bit(usual=True):
+            # NaN fails every comparison, and so takes the usual value.
+            return f"    if (!(numbers[{index}] <= 0)) bnn_set(bits, {first});"
         case _:
             return f"    if (numbers[{index}] > 0) bnn_set(bits, {first});"
     return f"    {{\n        static const {table};\n        bnn_{call};\n    }}"

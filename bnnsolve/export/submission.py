@@ -5,6 +5,8 @@ from typing import NamedTuple
 from bnnsolve.arrays import Signs
 from bnnsolve.network import format_weights
 
+CONTEST_SHAPES = (30, 51), (150, 51)
+
 
 class Language(NamedTuple):
     opening: str

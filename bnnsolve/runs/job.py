@@ -57,7 +57,12 @@ class Job:
 
         # Weights mean something only with the encoder that they were trained with.
         inherited = stored.encoder if stored else None
-        if inherited and not inherited.passes_through:
+        if (
+            start
+            and inherited
+            and (not inherited.passes_through or (inherited.named and table.named))
+        ):
+            columns.check_against(table, inherited, start)
             training = Examples.encode(kept, inherited)
         else:
             training = Examples.fit(kept, columns)
@@ -101,8 +106,11 @@ class Job:
     @property
     def leak(self) -> str | None:
         """Why the held-out rows may not really be held out."""
-        if self.held_out and self.held_out.fingerprint == self.training.fingerprint:
-            return "they are the training rows"
+        if self.held_out and self.test_source:
+            seen, tested = self.training.distinct_rows(), self.held_out.distinct_rows()
+            # Where few distinct rows are possible, even new ones have all been met before.
+            if tested <= seen and (tested == seen or 2 * len(seen) > len(self.training)):
+                return "every one of them is among the training rows"
         if self.start and self.rows_seen != [self.training.fingerprint]:
             return f"{self.start.path} may have been trained on them"
         return None

@@ -1,6 +1,7 @@
 """A small page setter on Matplotlib, whose fonts fall back glyph by glyph."""
 
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -50,9 +51,8 @@ class Pages:
         self.paragraph(text, size, "bold")
 
     def paragraph(self, text: str, size: float = 9, weight: str = "normal") -> None:
-        text = "".join(
-            f"[U+{ord(letter):04X}]" if letter in self.lacking else letter for letter in text
-        )
+        if self.lacking:
+            text = re.sub(f"[{re.escape(''.join(self.lacking))}]+", _code_points, text)
         font = FontProperties(family=self.families, size=size, weight=weight)
         for line in _wrap(text, font):
             self.top -= size * LEADING
@@ -82,8 +82,9 @@ class Pages:
                 self.figures[-1].add_artist(rule)
         self.top -= 0.1
 
-    def axes(self, height: float) -> Axes:
-        """With room for a title above, labels below and to the left, and a legend to the right."""
+    def axes(self, sharing: int) -> Axes:
+        """One of `sharing` plots in the rest of the page, with room for labels and a comment."""
+        height = min(3.0, (self.top - MARGIN) / sharing - 1.3)
         self.top -= height + 0.3
         box = (MARGIN + 0.65) / WIDTH, self.top / HEIGHT, 4.05 / WIDTH, height / HEIGHT
         self.top -= 0.45
@@ -101,6 +102,15 @@ class Pages:
         self.figures[-1].text(
             left / WIDTH, self.top / HEIGHT, text, fontproperties=font, ha=align, parse_math=False
         )
+
+
+def _code_points(run: re.Match[str]) -> str:
+    return (
+        "["
+        + " ".join(f"U+{ord(letter):04X}" for letter in run[0][:2])
+        + "…" * (len(run[0]) > 2)
+        + "]"
+    )
 
 
 def _wrap(text: str, font: FontProperties) -> list[str]:

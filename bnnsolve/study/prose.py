@@ -12,6 +12,7 @@ from bnnsolve.study.protocol import PENALTIES
 
 OVERFITTING = 1.05  # the final validation error over the least
 LONGEST_NAME = 32
+LONGEST_LIST = 150  # bytes, since characters that take more of them are also wider
 
 
 def shorten(name: str, most: int = LONGEST_NAME) -> str:
@@ -21,6 +22,8 @@ def shorten(name: str, most: int = LONGEST_NAME) -> str:
 
 def _listed(names: Iterable[str], most: int) -> str:
     names = list(names)
+    if sum(len(shorten(name).encode()) for name in names[:most]) > LONGEST_LIST:
+        most = 3
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(f"“{shorten(name)}”" for name in names[:most]) + more
 

@@ -1,6 +1,7 @@
 """What a study leaves on disk: report.pdf, the plots, results.json and the networks."""
 
 import io
+import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,17 +19,21 @@ from bnnsolve.study.pages import Pages, fonts_for
 from bnnsolve.study.plots import PLOTS
 
 FORMAT = 1
-PLOT_HEIGHTS = 1.9, 1.9, 3.0, 3.0  # inches; the first two share their page with the text
+PLOTS_ON_A_PAGE = 2
 
 
 def write_study(study: Study, out: Path, command: str) -> None:
     for name, network in study.networks.items():
         network.write(out / f"{name}.json")
+    for stale in ("binary.txt", "binary.json"):
+        (out / stale).unlink(missing_ok=True)
     if study.binary:
         data, examples = study.data, study.binary.examples
         job = Job(data.source, data.table, examples, holdout=1 - len(examples) / len(data.table))
         Recorder(job, out / "binary.txt", command).finish(study.binary)
     write_json(out / "results.json", results(study))
+    # Trying fonts for a rare character is chatty.
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     with matplotlib.style.context(["default", {"font.size": 8, "axes.titlesize": 10}]):
         for plot in PLOTS:
             figure, image = Figure((8, 3.6), layout="constrained"), io.BytesIO()
@@ -49,9 +54,9 @@ def report(study: Study) -> bytes:
     pages.heading("The network")
     pages.paragraph(prose.on_the_network(study))
     for number, plot in enumerate(PLOTS):
-        if number == 2:
+        if number == PLOTS_ON_A_PAGE:
             pages.new_page()
-        plot.draw(pages.axes(PLOT_HEIGHTS[number]), study)
+        plot.draw(pages.axes(sharing=PLOTS_ON_A_PAGE - number % PLOTS_ON_A_PAGE), study)
         pages.paragraph(plot.comment(study))
     pages.new_page()
     pages.heading("Results")
