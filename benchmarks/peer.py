@@ -19,6 +19,8 @@ class PeerSettings:
     softness: float = 4.0  # the hidden sign has the gradient of tanh(h / softness) at 51 inputs
     temperature: float = 1.5
     noise: float = 0.0
+    spread: float = 0.1  # of the first latent weights
+    centring: float = 0.0  # the share of the inputs' mean that the gradient ignores
 
 
 def train_peer(
@@ -28,9 +30,10 @@ def train_peer(
     x, y = torch.tensor(inputs, dtype=torch.float32), torch.tensor(labels, dtype=torch.long)
     classes, width = int(labels.max()) + 1, x.shape[1]
     softness = settings.softness * (width / 51) ** 0.5
-    latent = (0.1 * torch.randn(width, classes * per_class)).requires_grad_()
+    latent = (settings.spread * torch.randn(width, classes * per_class)).requires_grad_()
     adam = torch.optim.Adam([latent], settings.rate, betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, settings.steps)
+    ignored = settings.centring * x.mean(0)
     # Drawn once: fresh random numbers for every step would double the peer's time.
     if settings.noise:
         redrawn = torch.rand(16384 + settings.batch, width) < settings.noise
@@ -40,7 +43,12 @@ def train_peer(
         if settings.noise:
             window = slice(start := step * 257 % 16384, start + settings.batch)
             batch = torch.where(redrawn[window], donated[window], batch)
-        hidden = batch @ (latent + (latent.sign() - latent).detach())
+        weights = latent + (latent.sign() - latent).detach()
+        hidden = batch @ weights
+        if settings.centring:
+            # Nearly constant inputs would all flip at once, and saturate their perceptron.
+            offset = ignored @ weights
+            hidden = hidden - (offset - offset.detach())
         soft = torch.tanh(hidden / softness)
         outputs = soft + ((hidden - 0.5).sign() - soft).detach()
         scores = outputs.view(len(rows), classes, per_class).sum(2)

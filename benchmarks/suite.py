@@ -50,11 +50,18 @@ TWO_CLASS_PEERS = [
     {**TUNED_PEER, "steps": 1000},
     {**TUNED_PEER, "steps": 2000, "softness": 4},
     {**TUNED_PEER, "steps": 5000},
+    {**TUNED_PEER, "steps": 3000, "spread": 0.5, "centring": 0.97},
 ]
-TEN_CLASS_PEERS = [{"steps": 3000, "noise": 0.04}, {"steps": 3000, "noise": 0.04, "batch": 1024}]
+TEN_CLASS_PEERS = [
+    {"steps": 3000, "noise": 0.04},
+    {"steps": 3000, "noise": 0.04, "batch": 1024},
+    {"steps": 3000, "noise": 0.04, "spread": 0.5, "centring": 0.97},
+]
+# Without the wide start and the centring, the peer collapses on sparse inputs.
+CENTRED_PEER = {"rate": 0.03, "spread": 0.5, "centring": 0.97}
 TABLE_PEERS = [
-    {"steps": 3000, "rate": 0.03, "noise": 0.04},
-    {"steps": 1500, "rate": 0.03, "noise": 0.15, "temperature": 3},
+    {**CENTRED_PEER, "steps": 3000, "noise": 0.1},
+    {**CENTRED_PEER, "steps": 1000, "noise": 0.2, "temperature": 3},
 ]
 # Each table's number of folds or draws, and the seconds for each.
 TABLES = {
