@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import lines_of, people_rows, write
+from conftest import REPOSITORY, lines_of, people_rows, write
 from pypdf import PdfReader
 
 NETWORKS = ["unregularised", "early_stopping", "weight_decay", "weight_elimination"]
@@ -116,3 +116,12 @@ def test_a_study_that_cannot_be_done_says_why(cli, rows, options, cause):
     save("one.csv", [[i, 1] for i in range(5)])
     assert cause in cli.error(f"{SMALL} {options} --data", save("t.csv", rows))
     assert not Path("study/report.pdf").exists()
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_stored_network_scores_as_its_results_say(cli, real_data, name):
+    example, test = REPOSITORY / "results" / "example-study", real_data / "optdigits.tes"
+    predicted = np.array(cli("predict", example / f"{name}.json", "--data", test).split(), int)
+    error = np.mean(predicted != np.loadtxt(test, delimiter=",")[:, -1])
+    stored = json.loads((example / "results.json").read_text())["networks"][name]
+    assert error == pytest.approx(stored["test_error"])
