@@ -241,12 +241,13 @@ def plot(cases: list[Case], store: Store) -> Figure:
             below.append(f"{title}: {max(percent for _, percent in points):.1f}% at best")
             continue
         style = {"color": "black", "marker": "s"} if "peer" in title else {"marker": "o"}
-        axes.plot(
-            *zip(*sorted(points), strict=True),
-            label=title,
-            linestyle=":" if "alone" in title else "-",
-            **style,
-        )
+        # A line through the settings that no quicker one beats; the others stand alone.
+        frontier = [
+            p for p in sorted(points) if not any(q[0] < p[0] and q[1] > p[1] for q in points)
+        ]
+        dashes = ":" if "alone" in title else "-"
+        (line,) = axes.plot(*zip(*frontier, strict=True), label=title, linestyle=dashes, **style)
+        axes.plot(*zip(*points, strict=True), line.get_marker(), color=line.get_color())
     axes.set(
         xscale="log",
         xlabel="training time, seconds",
