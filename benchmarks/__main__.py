@@ -12,7 +12,8 @@ from benchmarks.methods import METHODS
 from benchmarks.store import Store
 from benchmarks.suite import FULL_PASS, GROUPS, QUICK_PASS, Case
 
-RESULTS = Path(__file__).parents[1] / "results" / "benchmarks"
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "results" / "benchmarks"
 # Whatever else holds this lock, such as a second benchmark, takes turns with the measurements.
 CORES = FileLock(Path(tempfile.gettempdir(), "bnnsolve-benchmark.lock"))
 
@@ -58,7 +59,8 @@ def main() -> None:
 
     from benchmarks.report import write_report
 
-    write_report(groups, store, RESULTS, prefix)
+    page = RESULTS / "quick-figures.md" if arguments.quick else ROOT / "docs" / "figures.md"
+    write_report(groups, store, page, RESULTS / f"{prefix}accuracy.png")
 
 
 if __name__ == "__main__":

@@ -265,16 +265,16 @@ def plot(cases: list[Case], store: Store) -> Figure:
     return figure
 
 
-def write_report(groups: dict[str, list[Case]], store: Store, folder: Path, prefix: str) -> None:
+def write_report(groups: dict[str, list[Case]], store: Store, page: Path, picture: Path) -> None:
     measured = {name: [case for case in cases if store.of(case)] for name, cases in groups.items()}
     text = (
-        "# Benchmark figures\n\nWritten by `python -m benchmarks` from `measurements.jsonl`. "
-        "[The method](../../docs/benchmarks.md) says how to read them.\n"
+        "# Benchmark figures\n\nWritten by `python -m benchmarks` from the measurements in "
+        "`results/benchmarks/`.\n[The method](benchmarks.md) says how to read them.\n"
     )
     for title, table, names in SECTIONS:
         if cases := [case for name in names for case in measured[name]]:
             text += f"\n## {title}\n\n{markdown(table(cases, store))}"
-    (folder / f"{prefix}figures.md").write_text(text, encoding="utf-8")
+    page.write_text(text, encoding="utf-8")
     if measured["contest"]:
-        plot(measured["contest"], store).savefig(folder / f"{prefix}accuracy.png", dpi=120)
-    print(f"wrote {folder / f'{prefix}figures.md'}")
+        plot(measured["contest"], store).savefig(picture, dpi=120)
+    print(f"wrote {page}")
