@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from bnnsolve import __version__
-from bnnsolve.cli import study, train, use
+from bnnsolve.cli import crossval, study, train, use
 from bnnsolve.cli.options import with_option_groups
 from bnnsolve.errors import InputError, VerificationError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for command in (
-    *(train.cpsat, train.maxsat, train.anneal, train.crossval),
+    *(train.cpsat, train.maxsat, train.anneal, crossval.crossval),
     *(use.verify, use.predict, use.export, use.download),
     study.study,
 ):

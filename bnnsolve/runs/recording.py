@@ -106,14 +106,7 @@ class Recorder:
                 "python": platform.python_version(),
                 **{name: metadata.version(name) for name in LIBRARIES},
             },
-            "search": {
-                "objective_rows": outcome.objective_rows,
-                "rows_swept": outcome.rows_swept,
-                "stages": [*map(asdict, outcome.stages)],
-                "neighbourhoods": [*map(asdict, outcome.neighbourhoods)],
-                "batch": asdict(outcome.batch) if outcome.batch else None,
-                "history": [*map(asdict, outcome.history)],
-            },
+            "search": outcome.to_json(),
             "encoder": network.encoder.to_json(),
         }
         stored = Stored(self.path, network.weights, record)

@@ -1,7 +1,8 @@
 """What a search reports as it goes, and when it ends. The search itself never prints."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from bnnsolve.arrays import Signs
 from bnnsolve.search.settings import Settings
@@ -56,6 +57,16 @@ class Outcome:
     neighbourhoods: list[KindReport] = field(default_factory=list)
     batch: BatchReport | None = None
     interrupted: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "objective_rows": self.objective_rows,
+            "rows_swept": self.rows_swept,
+            "stages": [*map(asdict, self.stages)],
+            "neighbourhoods": [*map(asdict, self.neighbourhoods)],
+            "batch": asdict(self.batch) if self.batch else None,
+            "history": [*map(asdict, self.history)],
+        }
 
 
 Listener = Callable[[Outcome], None]
