@@ -1,12 +1,16 @@
-"""Processor instructions that Numba does not reach by itself. LLVM emulates any that are absent."""
+"""How kernels are compiled, and the processor instructions that Numba does not reach by itself.
 
-from collections.abc import Callable
+LLVM emulates any instruction that is absent.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, extending, types
+from numba.core import cgutils, event, extending, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,7 +21,28 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrin
 
 def compiled(function: Function) -> Function:
     """Compile once per machine, and let threads run the result side by side."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    kernel = numba.njit(nogil=True, error_model="numpy")(function)
+    # With nowhere to write, not even a home folder, every process compiles for itself.
+    with contextlib.suppress(RuntimeError):
+        kernel.enable_caching()
+    return cast(Function, kernel)
+
+
+@contextlib.contextmanager
+def on_compiling(callback: Callable[[], None]) -> Iterator[None]:
+    """Call `callback` once, when a kernel first turns out not to be in the cache."""
+    pending = [callback]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _event: Any) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, _event: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 def inlined(function: Function) -> Function:
