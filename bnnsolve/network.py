@@ -8,6 +8,7 @@ import numpy as np
 
 from bnnsolve import verify
 from bnnsolve.arrays import Ints, Signs, to_signs
+from bnnsolve.data import limits
 from bnnsolve.data.delimited import read_delimited
 from bnnsolve.data.encoder import Encoder
 from bnnsolve.data.examples import Examples
@@ -29,7 +30,7 @@ class Network:
 
     def predict(self, table: Table) -> list[str]:
         names = self.encoder.classes.names
-        return [names[number] for number in self.classify(self.encoder.signs(table))]
+        return [names[number] for number in self.classify(self.encoder.signs(table)).tolist()]
 
     def confusion_matrix(self, examples: Examples) -> Ints:
         return verify.confusion_matrix(
@@ -74,3 +75,4 @@ def check_shape(path: Path, weights: Signs, per_class: int, widths: tuple[int, .
         )
     if not fits:
         raise InputError(f"{shape}, but the width of the data is {widths[0]} inputs")
+    limits.check_classes(path, lines // per_class, "give the right --per-class")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bnnsolve.cli.options import Header, Json, PerClass, option
+from bnnsolve.data.printing import as_cell, printable
 from bnnsolve.errors import InputError
 
 Weights = Annotated[
@@ -49,7 +50,7 @@ def verify(
     print(f"accuracy: {accuracy}\n\nconfusion matrix (row: true label, column: predicted label):")
     print(*(" ".join(f"{count:4d}" for count in row) for row in matrix), sep="\n")
     if names != [str(number) for number in range(len(names))]:
-        print(f"\nlabels, in order: {', '.join(names)}")
+        print(f"\nlabels, in order: {printable(', '.join(names))}")
     if stored.from_sample:
         print(f"\n{SAMPLE_WARNING}")
     _note(*table.notes)
@@ -64,6 +65,7 @@ def predict(
     data: Annotated[str, option("FILE|NAME", "Rows, with or without their label column.")],
     header: Header = None,
     per_class: PerClass = None,
+    as_json: Json = False,
 ) -> None:
     """Print the predicted label of each row, one to a line."""
     from bnnsolve.data.sources import Source
@@ -79,7 +81,16 @@ def predict(
         )
         labels = network.predict(table)
     _note(*table.notes)
-    print("\n".join(labels))
+    if as_json:
+        print(json.dumps({"labels": labels}))
+        return
+    cells = {label: as_cell(label) for label in dict.fromkeys(labels)}
+    if changed := [label for label, cell in cells.items() if cell != label]:
+        _note(
+            f"{len(changed)} label(s) are marked as text, such as {cells[changed[0]]}; "
+            "--json gives them exactly"
+        )
+    print("\n".join(map(cells.__getitem__, labels)))
 
 
 def export(
@@ -112,7 +123,7 @@ def export(
         _note(f"the judge takes 30 or 150 lines of 51 weights, but these are {lines} of {width}")
     if output:
         write_atomically(output, code)
-        print(f"wrote {output}")
+        print(printable(f"wrote {output}"))
     else:
         print(code, end="")
 
@@ -133,9 +144,10 @@ def download(
     """Fetch a known data set into data/, and check it against its checksum."""
     from bnnsolve.data import catalogue
 
-    print(*catalogue.download(name, mirror), sep="\n")
+    for path in catalogue.download(name, mirror):
+        print(printable(str(path)))
 
 
 def _note(*notes: str) -> None:
     for note in notes:
-        typer.echo(f"note: {note}", err=True)
+        typer.echo(printable(f"note: {note}"), err=True)

@@ -4,17 +4,23 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import chain, compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Floats
+from bnnsolve.arrays import Flags, Floats
+from bnnsolve.data.distinct import AT_ONCE, Texts, distinct_objects, each
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 
 _POINT_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?")
 _COMMA_DECIMAL = re.compile(r"[+-]?([1-9]\d{0,2}([. '’]\d{3})+(,\d*)?|\d*,\d+(e[+-]?\d+)?)")
 _GROUPING = str.maketrans("", "", " '’")
+
+# A text's shape has 1 for every digit. This one has no grouping, nor the look of 1,234.
+_SHAPES = str.maketrans("023456789E", "111111111e")
+_PLAIN_SHAPE = re.compile(r"[+-]?(?!1{1,3}[.,]111 *$)(1+|1*[.,]1+)(e[+-]?1+)? *")
 
 
 def fold(text: str) -> str:
@@ -53,18 +59,44 @@ def readings(text: str) -> tuple[float, float]:
     return with_point, math.nan if "." in text or "," in text else with_point
 
 
+def all_readings(texts: list[str]) -> Floats:
+    """The `readings` of each text. Plain numbers, which may be millions, are judged by shape."""
+    joined = "\0".join(texts)
+    if joined.count("\0") >= len(texts):
+        joined = "\0".join(text.replace("\0", "?") for text in texts)
+    shapes, codes = distinct_objects(joined.translate(_SHAPES).split("\0"))
+    kinds = [(bool(_PLAIN_SHAPE.fullmatch(shape)), "," in shape, "." in shape) for shape in shapes]
+    plain, has_comma, has_point = np.array(kinds).T.take(codes, axis=1)
+    with_points = joined.replace(",", ".").split("\0") if has_comma.any() else texts
+    both = np.empty((2, len(texts)))
+    both[:, plain] = np.fromiter(map(float, compress(with_points, plain.tolist())), np.float64)
+    both[0, has_comma] = both[1, has_point] = math.nan
+    for index in np.flatnonzero(~plain).tolist():
+        both[:, index] = readings(texts[index])
+    return both
+
+
 class Numbers(NamedTuple):
-    values: Floats  # NaN for a text that is no number
+    values: list[Floats]  # of each column; NaN for a text that is no number
+    unsettled: list[Flags]  # texts such as 1,234, where nothing says what the comma is
     decimal_comma: bool
-    unsettled: list[str]  # texts such as 1,234, where nothing says what the comma is
 
 
-def parse_numbers(texts: Sequence[str], delimiter: str, decimal_comma: bool = False) -> Numbers:
+def parse_numbers(columns: Sequence[Texts], delimiter: str, decimal_comma: bool = False) -> Numbers:
     """A text with two readings follows the file's other numbers, or else `decimal_comma`."""
-    point, comma = np.array([readings(text) for text in texts], dtype=np.float64).reshape(-1, 2).T
-    evidence = int(np.isnan(point).sum() - np.isnan(comma).sum()) or int(decimal_comma)
+    every_text = chain.from_iterable(map(each, columns))
+    batches = iter(lambda: list(islice(every_text, AT_ONCE)), [])
+    point, comma = np.hstack([np.empty((2, 0)), *map(all_readings, batches)])
+    evidence = _count_only(comma, point) - _count_only(point, comma) or int(decimal_comma)
     first, second = (comma, point) if evidence > 0 else (point, comma)
-    doubtful = np.flatnonzero(np.abs(point) > np.abs(comma)).tolist()
     # A program that separates cells by commas does not write decimal commas.
-    unsettled = [] if evidence or delimiter == "," else [texts[index] for index in doubtful]
-    return Numbers(np.where(np.isnan(first), second, first), evidence > 0, unsettled)
+    unsettled = (np.abs(point) > np.abs(comma)) & (not evidence and delimiter != ",")
+    ends = np.cumsum([len(texts) for texts in columns])[:-1]
+    values = np.where(np.isnan(first), second, first)
+    return Numbers(np.split(values, ends), np.split(unsettled, ends), evidence > 0)
+
+
+def _count_only(reading: Floats, other: Floats) -> int:
+    """How many different numbers have this reading and not the other."""
+    only = np.sort(reading[np.isnan(other) & ~np.isnan(reading)])
+    return int(np.count_nonzero(only[1:] != only[:-1])) + bool(len(only))

@@ -1,132 +1,129 @@
 """Reading delimited text."""
 
-import csv
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+import io
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import chain, count, islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from bnnsolve.data import cells, layout
-from bnnsolve.data.layout import Familiar, Row
+from bnnsolve.data import cells, grid, layout, limits
+from bnnsolve.data.distinct import each
+from bnnsolve.data.grid import Grid, Row
+from bnnsolve.data.layout import Familiar
 from bnnsolve.data.table import Column, Table
+from bnnsolve.data.text import read_pieces
 from bnnsolve.errors import InputError
-from bnnsolve.files import read_text
 
 LINES_INSPECTED = 100
+BYTES_INSPECTED = 5 * 10**6  # so fewer lines, if they are very long
 
 
 def read_delimited(
     path: Path, header: bool | None = None, familiar: Familiar | None = None
 ) -> Table:
-    lines, familiar = [line + "\n" for line in read_text(path).split("\n")], familiar or Familiar()
-    opening = list(islice(filter(str.strip, lines), LINES_INSPECTED))
+    source, pieces, familiar = str(path), read_pieces(path), familiar or Familiar()
+    opening = _opening(pieces)
     delimiter = layout.choose_delimiter(opening, familiar)
     try:
-        table = _read(str(path), layout.split_rows(lines, delimiter), delimiter, header, familiar)
-    except csv.Error as error:
-        raise InputError(f"{path}, {error}") from None
-    # A row of empty cells is skipped like a blank line, but someone may be counting on it.
-    passed = np.setdiff1d(np.arange(table.lines[0], table.lines[-1]), table.lines).tolist()
-    hollow = [
-        n for n in passed if lines[n - 1].strip() and not lines[n - 1].strip(f'{delimiter}" \n')
-    ]
-    if hollow:
-        note = f"skipped {len(hollow)} row(s) of empty cells, the first on line {hollow[0]}"
-        return replace(table, notes=(*table.notes, note))
-    return table
-
-
-def _read(
-    source: str,
-    rows: Iterator[tuple[int, Row]],
-    delimiter: str,
-    header: bool | None,
-    familiar: Familiar,
-) -> Table:
-    top = list(islice(rows, LINES_INSPECTED))
-    if not top:
+        # Each piece is let go once it is split, so that the text is in memory only once.
+        rows = grid.split((pieces.popleft() for _ in range(len(pieces))), delimiter)
+    except grid.OpenQuoteError as error:
+        raise InputError(f"{source}, {error}") from None
+    if not rows:
         raise InputError(f"{source}: the file is empty")
-    width, _ = layout.usual_width([row for _, row in top])
-    titles = layout.count_titles([row for _, row in top], width, delimiter, header, familiar)
-    del top[:titles]
-    first_line, guessed = top[0][0], header is None
-    if header is None:
-        header = layout.has_header(
-            [row for _, row in top], f"{source}, line {first_line}", familiar
-        )
+    limits.check_table(source, 1, int(rows.widths.max()))
 
+    top = rows.rows(len(opening))
+    width, _ = layout.usual_width(top)
+    titles = layout.count_titles(top, width, delimiter, header, familiar)
+    where, guessed = f"{source}, line {rows.lines[titles]}", header is None
+    if header is None:
+        header = layout.has_header(top[titles:], where, familiar)
+    skipped = titles + header
+    if skipped == len(rows):
+        raise InputError(f"{source}: no data rows under the header")
     names = [str(position) for position in range(width)]
     if header:
-        given = [name.strip() for name in top.pop(0)[1]]
-        # Programs that end each row with a delimiter do not always do so in the header.
-        if len(given) < width and any("".join(row[len(given) :]).strip() for _, row in top):
-            raise _ragged(source, first_line, given, width)
-        if any(given[width:]):
-            raise _ragged(source, top[0][0], top[0][1], len(given))
-        given = (given + [""] * width)[:width]
-        names = [
-            name or (f"unnamed {n}" if n in given else n)
-            for name, n in zip(given, names, strict=True)
-        ]
+        _check_header_width(source, rows, titles, top[titles:], width)
+        names = _names(where, top[titles], names)
+    _check_widths(source, rows, skipped, width)
+    limits.check_table(source, len(rows) - skipped, width)
+
+    table = _gather(source, rows, skipped, names, delimiter, familiar)
+    notes = [f"skipped the text above line {rows.lines[titles]}"] if titles else []
+    # A row of empty cells is skipped like a blank line, but someone may be counting on it.
+    first, last = int(table.lines[0]), int(table.lines[-1])
+    if hollow := [line for line in rows.hollow if first < line < last]:
+        notes.append(f"skipped {len(hollow)} row(s) of empty cells, the first on line {hollow[0]}")
+    return replace(table, named=header, notes=tuple(notes), guessed_line=first if guessed else None)
+
+
+def _opening(pieces: Iterable[bytes]) -> list[str]:
+    """The first lines that are not blank."""
+    lines, size = [], 0
+    for line in filter(str.strip, map(bytes.decode, chain.from_iterable(map(io.BytesIO, pieces)))):
+        lines.append(line)
+        size += len(line)
+        if len(lines) == LINES_INSPECTED or (size > BYTES_INSPECTED and len(lines) > 2):
+            break
+    return lines
+
+
+def _names(where: str, header: Row, numbers: list[str]) -> list[str]:
+    given = ([name.strip() for name in header] + [""] * len(numbers))[: len(numbers)]
+    taken = set(given)
+    names = [
+        name or (f"unnamed {number}" if number in taken else number)
+        for name, number in zip(given, numbers, strict=True)
+    ]
     if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
-        raise InputError(f"{source}, line {first_line}: two columns are called {repeated[0]!r}")
+        raise InputError(f"{where}: two columns are called {repeated[0]!r}")
+    return names
 
-    table = _gather(source, chain(top, rows), names, delimiter, familiar)
-    notes = (f"skipped the text above line {first_line}",) if titles else ()
-    return replace(
-        table, named=header, notes=notes, guessed_line=table.lines[0] if guessed else None
+
+def _check_header_width(source: str, rows: Grid, index: int, top: list[Row], width: int) -> None:
+    """Programs that end each row with a delimiter do not always do so in the header."""
+    header, *body = top
+    if len(header) < width and any(_exceeds(row, len(header)) for row in body):
+        raise _ragged(source, rows, index, width)
+    if _exceeds(header, width):
+        raise _ragged(source, rows, index + 1, len(header))
+
+
+def _check_widths(source: str, rows: Grid, skipped: int, width: int) -> None:
+    for index in each(skipped + np.flatnonzero(rows.widths[skipped:] != width)):
+        if rows.widths[index] < width or _exceeds(rows.row(index), width):
+            raise _ragged(source, rows, index, width)
+
+
+def _exceeds(row: Row, width: int) -> bool:
+    return bool("".join(row[width:]).strip())
+
+
+def _ragged(source: str, rows: Grid, index: int, width: int) -> InputError:
+    return InputError(
+        f"{source}, line {rows.lines[index]}: {rows.widths[index]} values where the other rows "
+        f"have {width}"
     )
-
-
-def _ragged(source: str, line: int, row: Row, width: int) -> InputError:
-    return InputError(f"{source}, line {line}: {len(row)} values where the other rows have {width}")
 
 
 def _gather(
-    source: str,
-    rows: Iterator[tuple[int, Row]],
-    names: list[str],
-    delimiter: str,
-    familiar: Familiar,
+    source: str, rows: Grid, skipped: int, names: list[str], delimiter: str, familiar: Familiar
 ) -> Table:
-    """Number each distinct cell as it goes by, so that it is stored and parsed once."""
-    width, lines = len(names), []
-
-    def checked() -> Iterator[Row]:
-        for line, row in rows:
-            if len(row) != width:
-                if len(row) < width or "".join(row[width:]).strip():
-                    raise _ragged(source, line, row, width)
-                del row[width:]
-            lines.append(line)
-            yield row
-
-    numbering: dict[str, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(numbering.__getitem__, chain.from_iterable(checked())), dtype=np.int32)
-    if not lines:
-        raise InputError(f"{source}: no data rows under the header")
-    texts = list(numbering)
-    numbers, decimal_comma, unsettled = cells.parse_numbers(
-        texts, delimiter, familiar.decimal_comma
-    )
-
-    columns = []
-    for name, column_codes in zip(names, codes.reshape(-1, width).T, strict=True):
-        used = np.flatnonzero(np.bincount(column_codes))
-        local = np.zeros(used[-1] + 1, dtype=np.min_scalar_type(len(used)))
-        local[used] = np.arange(len(used))
-        columns.append(Column(name, local[column_codes], numbers[used], [texts[i] for i in used]))
+    width = len(names)
+    texts, codes = zip(*rows.columns(skipped, width), strict=True)
+    numbers = cells.parse_numbers(texts, delimiter, familiar.decimal_comma)
+    columns = list(map(Column, names, codes, numbers.values, texts))
     # A delimiter at the end of every row is not a column.
-    last = columns[-1]
-    nameless = last.name in (str(width - 1), f"unnamed {width - 1}")
-    if nameless and width not in familiar.widths and not "".join(last.texts or ()).strip():
+    nameless = names[-1] in (str(width - 1), f"unnamed {width - 1}")
+    if nameless and width not in familiar.widths and not any(map(str.strip, each(texts[-1]))):
         columns.pop()
 
-    table = Table(source, tuple(columns), np.array(lines), named=False, decimal_comma=decimal_comma)
-    for column in columns if unsettled else ():
-        doubtful = np.isin(np.array(column.texts), unsettled)
+    lines = rows.lines[skipped:].copy()
+    table = Table(source, tuple(columns), lines, named=False, decimal_comma=numbers.decimal_comma)
+    for column, doubtful in zip(columns, numbers.unsettled, strict=False):
         table.reject(column, doubtful, "has a decimal or a thousands comma; write it without one")
     return table

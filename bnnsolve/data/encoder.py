@@ -1,6 +1,6 @@
 """The fitted preprocessing: from a table to a network's inputs. It is stored as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Signs, Singles, to_signs
-from bnnsolve.data import cells
+from bnnsolve.data import cells, limits
 from bnnsolve.data.features import KINDS, Bit, Category, Feature
 from bnnsolve.data.labels import Classes, Quantity
 from bnnsolve.data.layout import Familiar
 from bnnsolve.data.table import Column, Table
 from bnnsolve.errors import InputError
+
+CELLS_AT_ONCE = 2**22  # rows are filled a few at a time, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -65,19 +67,33 @@ class Encoder:
         )
 
     def signs(self, table: Table) -> Signs:
-        blocks = [
-            to_signs(feature.bits(table, column))[column.codes]
-            for feature, column in self._pairs(table)
-        ]
-        return np.hstack([*blocks, np.ones((len(table), self.constants), dtype=np.int8)])
+        return self._spread(
+            table, self.width, np.int8, lambda f, column: to_signs(f.bits(table, column))
+        )
 
     def reals(self, table: Table) -> Singles:
-        return np.hstack(
-            [
-                feature.reals(table, column).astype(np.float32)[column.codes]
-                for feature, column in self._pairs(table)
-            ]
-        )
+        width = sum(feature.real_width for feature in self.features)
+        return self._spread(table, width, np.float32, lambda f, column: f.reals(table, column))
+
+    def _spread(
+        self,
+        table: Table,
+        width: int,
+        kind: type[np.number[Any]],
+        encode: Callable[[Feature, Column], NDArray[Any]],
+    ) -> NDArray[Any]:
+        """Encode each distinct cell, and copy that to its rows. Any further inputs are 1."""
+        limits.check_encoding(table.source, len(table), width, np.dtype(kind).itemsize)
+        columns = self._locate(table, [feature.name for feature in self.features])
+        blocks = [np.ascontiguousarray(part, kind) for part in map(encode, self.features, columns)]
+        inputs = np.ones((len(table), width), kind)
+        step = max(4096, CELLS_AT_ONCE // width)
+        for start in range(0, len(table), step):
+            rows, first = slice(start, start + step), 0
+            for block, column in zip(blocks, columns, strict=True):
+                inputs[rows, first : first + block.shape[1]] = block.take(column.codes[rows], 0)
+                first += block.shape[1]
+        return inputs
 
     def targets(self, table: Table) -> NDArray[Any]:
         """Class numbers for classes, and the values themselves for a quantity."""
@@ -86,34 +102,30 @@ class Encoder:
     def label_column(self, table: Table) -> Column:
         return self._locate(table, [self.label])[0]
 
-    def _pairs(self, table: Table) -> Iterator[tuple[Feature, Column]]:
-        columns = self._locate(table, [feature.name for feature in self.features])
-        return zip(self.features, columns, strict=True)
+    def match(self, table: Table) -> dict[str, Column]:
+        """The table's column for each of training's: by name if both have names, else in order."""
+        if self.named and table.named:
+            positions = {name: table.position(name) for name in self.columns}
+            return {name: table.columns[at] for name, at in positions.items() if at is not None}
+        unlabelled = [name for name in self.columns if name != self.label]
+        for names in (self.columns, unlabelled):
+            if len(names) == len(table.columns):
+                return dict(zip(names, table.columns, strict=True))
+        raise InputError(
+            f"{table.source}: {len(table.columns)} columns, but the network takes "
+            f"{len(unlabelled)} and a label"
+        )
 
     def _locate(self, table: Table, names: list[str]) -> list[Column]:
-        """By name where both tables have names, and otherwise by position."""
-        if not (self.named and table.named):
-            unlabelled = [name for name in self.columns if name != self.label]
-            if len(table.columns) not in (len(self.columns), len(unlabelled)):
-                raise InputError(
-                    f"{table.source}: {len(table.columns)} columns, but the network takes "
-                    f"{len(unlabelled)} and a label"
-                )
-            layout = self.columns if len(table.columns) == len(self.columns) else unlabelled
-            if self.label in names and layout is unlabelled:
-                raise InputError(
-                    f"{table.source}: {len(unlabelled)} columns, but scoring takes "
-                    f"{len(unlabelled)} inputs and a label"
-                )
-            by_name = dict(zip(layout, table.columns, strict=True))
-        else:
-            by_name = {column.name: column for column in table.columns}
-            for name in set(names) - set(by_name):
-                if (position := table.position(name)) is not None:
-                    by_name[name] = table.columns[position]
-        if absent := [name for name in names if name not in by_name]:
-            raise InputError(f"{table.source}: no column {absent[0]!r}; {table.listing()}")
-        return [by_name[name] for name in names]
+        found = self.match(table)
+        if absent := [name for name in names if name not in found]:
+            if self.named and table.named:
+                raise InputError(f"{table.source}: no column {absent[0]!r}; {table.listing()}")
+            raise InputError(
+                f"{table.source}: {len(found)} columns, but scoring takes {len(found)} inputs "
+                "and a label"
+            )
+        return [found[name] for name in names]
 
     def to_json(self) -> dict[str, Any]:
         features = [{"kind": feature.kind, **asdict(feature)} for feature in self.features]

@@ -26,9 +26,11 @@ def mean_and_deviation(table: Table, column: Column, values: Floats) -> tuple[fl
 
 def missing_bits(column: Column) -> Flags:
     """In a file of bits, NaN is the trace of a failed computation, not a missing value."""
-    if not column.texts:
+    if column.texts is None:
         return column.missing
-    return np.array([cells.fold(text) in cells.MISSING - {"nan"} for text in column.texts])
+    missing = column.missing.copy()
+    missing[missing] = [cells.fold(text) != "nan" for text in column.texts[missing]]
+    return missing
 
 
 def one_of_n(keys: list[str], values: list[str]) -> Flags:
@@ -37,6 +39,11 @@ def one_of_n(keys: list[str], values: list[str]) -> Flags:
     hot = np.array([position.get(key, len(values)) for key in keys])
     bits: Flags = hot[:, None] == np.arange(len(values) + 1)
     return bits
+
+
+def letters_by_position(keys: list[str], length: int) -> NDArray[np.uint32]:
+    """The code points of keys that have `length` letters, and zeros for an empty key."""
+    return np.array(keys, dtype=f"U{length}").view(np.uint32).reshape(len(keys), length).T
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,10 @@ class Feature:
     def group_sizes(self) -> list[int]:
         """Runs of bits that make sense only together, and that noise replaces together."""
         return [1] * self.width
+
+    @property
+    def real_width(self) -> int:
+        return self.width
 
     def bits(self, table: Table, column: Column) -> Flags:
         raise NotImplementedError
@@ -75,7 +86,9 @@ class Bit(Feature):
 
     def bits(self, table: Table, column: Column) -> Flags:
         filled = missing_bits(column) & (self.usual is not None)
-        table.reject(column, ~np.isin(column.numbers, (-1, 0, 1)) & ~filled, "is not -1, 0 or 1")
+        table.reject(
+            column, (column.numbers != np.sign(column.numbers)) & ~filled, "is not -1, 0 or 1"
+        )
         return np.where(filled, bool(self.usual), column.numbers > 0)[:, None]
 
     def reals(self, table: Table, column: Column) -> Floats:
@@ -94,6 +107,10 @@ class Number(Feature):
     @property
     def width(self) -> int:
         return len(self.thresholds)
+
+    @property
+    def real_width(self) -> int:
+        return 1
 
     def bits(self, table: Table, column: Column) -> Flags:
         return self._filled(table, column) > np.array(self.thresholds)
@@ -144,12 +161,12 @@ class Letters(Feature):
         length = len(self.alphabets)
         misfits = np.array([len(key) not in (0, length) for key in column.keys])
         table.reject(column, misfits, f"does not have {length} letters")
-        return np.hstack(
-            [
-                one_of_n([key[position : position + 1] for key in column.keys], list(alphabet))
-                for position, alphabet in enumerate(self.alphabets)
-            ]
-        )
+        bits: list[Flags] = []
+        positions = letters_by_position(column.keys, length)
+        for letters, alphabet in zip(positions, self.alphabets, strict=True):
+            matches = np.array([*map(ord, alphabet)])[:, None] == letters
+            bits += [*matches, ~matches.any(axis=0)]
+        return np.array(bits).T
 
 
 KINDS: dict[str, type[Feature]] = {kind.kind: kind for kind in (Bit, Number, Category, Letters)}

@@ -1,7 +1,7 @@
 """Fitting an encoder to the training rows."""
 
+import heapq
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from bnnsolve.arrays import Floats
-from bnnsolve.data import cells
 from bnnsolve.data.encoder import Encoder
 from bnnsolve.data.features import (
     Bit,
@@ -17,6 +16,7 @@ from bnnsolve.data.features import (
     Feature,
     Letters,
     Number,
+    letters_by_position,
     mean_and_deviation,
     missing_bits,
     numbers_of,
@@ -58,14 +58,12 @@ class Columns:
 
     def check_against(self, table: Table, encoder: Encoder, owner: Path) -> None:
         """Starting weights fix their columns, so options may repeat but not change them."""
-        names = table.names if table.named == encoder.named else encoder.columns
-        aliases = dict(zip(map(id, table.columns), map(cells.fold, names), strict=False))
-        label = table.columns[table.find(self.label or "-1")]
-        if self.label is not None and aliases.get(id(label)) != cells.fold(encoder.label):
+        found = encoder.match(table)
+        if self.label is not None and found.get(encoder.label) is not self.label_in(table):
             raise InputError(f"{owner} predicts column {encoder.label!r}, not {self.label!r}")
-        offered = {aliases.get(id(column)) for column in self._chosen(table, None)}
+        offered = set(map(id, self._chosen(table, None)))
         for feature in encoder.features if self.drop or self.keep else ():
-            if cells.fold(feature.name) not in offered:
+            if id(found.get(feature.name)) not in offered:
                 raise InputError(f"{owner} needs column {feature.name!r}, which is left out")
 
     def _chosen(self, table: Table, label: Column | None) -> list[Column]:
@@ -127,7 +125,7 @@ def _all_bits(table: Table, inputs: Sequence[Column]) -> bool:
     size = len(table) * len(inputs)
     few = max(1, size / 1000) if size >= 200 else 0
     for low in (-1, 0):
-        odd = [(column, ~np.isin(column.numbers, (low, 1))) for column in inputs]
+        odd = [(column, (column.numbers != low) & (column.numbers != 1)) for column in inputs]
         if sum(column.counts[strays].sum() for column, strays in odd) > few:
             continue
         faults = [(column, strays & ~missing_bits(column)) for column, strays in odd]
@@ -168,22 +166,22 @@ def _thresholds(values: Floats, levels: int) -> list[float]:
 
 
 def _fit_category(column: Column) -> Category:
-    counts = column.key_counts()
-    commonest = sorted(counts, key=lambda key: (-counts[key], key))[:MOST_CATEGORIES]
+    counts = column.key_counts
+    commonest = set(heapq.nsmallest(MOST_CATEGORIES, counts, key=lambda key: (-counts[key], key)))
     spellings = {
         column.spelling(code): key
         for code, key in enumerate(column.keys)
-        if column.counts[code] and key in commonest and column.spelling(code) != key
+        if key in commonest and column.counts[code] and column.spelling(code) != key
     }
     return Category(column.name, sorted(commonest), dict(sorted(spellings.items())))
 
 
 def _fit_letters(column: Column) -> Letters:
-    sequences = [key for key in column.keys_by_row() if key]
-    least = RARE_LETTER * len(sequences)
+    keys, counts = list(column.key_counts), np.array([*column.key_counts.values()])
+    least = RARE_LETTER * counts.sum()
     alphabets = [
-        "".join(sorted(letter for letter, count in Counter(letters).items() if count >= least))
-        for letters in zip(*sequences, strict=True)
+        "".join(map(chr, np.flatnonzero(np.bincount(letters, counts) >= least)))
+        for letters in letters_by_position(keys, len(keys[0]))
     ]
     return Letters(column.name, alphabets)
 

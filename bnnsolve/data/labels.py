@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnsolve.arrays import Floats, Ints, Singles
-from bnnsolve.data import cells
+from bnnsolve.data import cells, limits
 from bnnsolve.data.features import mean_and_deviation, numbers_of
 from bnnsolve.data.roles import FEW_VALUES, is_numeric
 from bnnsolve.data.table import Column, Table
@@ -21,18 +21,21 @@ class Classes:
     @staticmethod
     def fit(table: Table, column: Column) -> "Classes":
         keys = class_keys(table, column)
-        spellings: dict[str, Counter[str]] = defaultdict(Counter)
-        for code in np.flatnonzero(column.counts).tolist():
-            spellings[keys[code]][column.spelling(code)] += column.counts[code]
+        used = np.flatnonzero(column.counts).tolist()
+        count = len({keys[code] for code in used})
         place = f"{table.source}: the label column {column.name!r}"
-        if len(spellings) < 2:
+        if count < 2:
             only = column.spelling(column.codes[0])
             raise InputError(f"{place} has a single class, {only!r}; training needs two or more")
-        if len(spellings) > max(FEW_VALUES, len(table) / 2) and not _is_numbering(column):
+        if count > max(FEW_VALUES, len(table) / 2) and not _is_numbering(column):
             raise InputError(
-                f"{place} has {len(spellings)} different values in {len(table)} rows, "
+                f"{place} has {count} different values in {len(table)} rows, "
                 "so it is no set of classes; choose another with --label"
             )
+        limits.check_classes(place, count, "merge some, or choose another with --label")
+        spellings: dict[str, Counter[str]] = defaultdict(Counter)
+        for code in used:
+            spellings[keys[code]][column.spelling(code)] += column.counts[code]
         sizes = {key: counts.total() for key, counts in spellings.items()}
         lone_first = sizes.pop(keys[column.codes[0]]) == 1 < min(sizes.values())
         if lone_first and table.lines[0] == table.guessed_line:

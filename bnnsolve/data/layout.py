@@ -1,16 +1,14 @@
 """How a text table is laid out: its delimiter, the title above it, and its header."""
 
 import contextlib
-import csv
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from bnnsolve.data import cells
+from bnnsolve.data import cells, grid
+from bnnsolve.data.grid import Row
 from bnnsolve.errors import InputError
-
-Row = list[str]
 
 DELIMITERS = "\t;,| "  # among equally good ones, the first is least likely to be part of a cell
 
@@ -25,26 +23,6 @@ class Familiar:
     decimal_comma: bool = False
 
 
-def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, Row]]:
-    """Each row that is not empty, with the number of the line on which it starts."""
-    if delimiter == " ":
-        lines = (" ".join(line.split()) for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    start = 1
-    for row in reader:
-        if any(map(str.strip, row)):
-            if reader.line_num > start and any(
-                _swallowed_row(cell, row, delimiter) for cell in row
-            ):
-                raise csv.Error(f"line {start}: a quote is never closed")
-            yield start, row
-        start = reader.line_num + 1
-
-
-def _swallowed_row(cell: str, row: Row, delimiter: str) -> bool:
-    return len(row) > 1 and cell.partition("\n")[2].count(delimiter) >= 2 * (len(row) - 1)
-
-
 def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
     """The commonest number of cells and how many rows have it. A tie goes to the wider rows."""
     widths = Counter(map(len, rows))
@@ -53,11 +31,12 @@ def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
 
 def choose_delimiter(lines: Sequence[str], familiar: Familiar) -> str:
     """The delimiter that gives most rows the same number of cells, and then the most numbers."""
+    text = "".join(lines).encode()
 
     def merit(delimiter: str) -> tuple[bool, int, int]:
         try:
-            rows = [row for _, row in split_rows(lines, delimiter)]
-        except csv.Error:
+            rows = grid.split([text], delimiter, cut_short=True).rows(len(lines))
+        except grid.OpenQuoteError:
             rows = [line.split(delimiter) for line in lines]
         width, agreeing = usual_width(rows)
         last = [cell for row in rows[-3:] for cell in row]
@@ -69,8 +48,9 @@ def choose_delimiter(lines: Sequence[str], familiar: Familiar) -> str:
         }
         return width > 1 and not inside.get(delimiter), agreeing, numbers
 
-    best = max(DELIMITERS, key=merit)
-    return best if merit(best)[0] else DELIMITERS[0]
+    merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS}
+    best = max(merits, key=merits.__getitem__)
+    return best if merits[best][0] else DELIMITERS[0]
 
 
 def _delimited(lines: Sequence[str]) -> bool:
@@ -127,7 +107,7 @@ def has_header(rows: Sequence[Row], where: str, familiar: Familiar) -> bool:
             over_categories.append((top, top in values))
 
     words = [top for top, _ in over_numbers if not cells.is_number(top)]
-    if _numbers_the_columns([pair for pair in over_numbers if pair[0] not in words]):
+    if _numbers_the_columns([pair for pair in over_numbers if cells.is_number(pair[0])]):
         return True
     strangers = [top for top, recurs in over_categories if not recurs]
     all_strangers = bool(strangers) and len(strangers) == len(over_categories)

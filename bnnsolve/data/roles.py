@@ -37,7 +37,7 @@ def role_of(table: Table, column: Column, forced: bool = False) -> Role:
                 else Role.CONSTANT
             )
         return Role.IDENTIFIER if not forced and _is_serial(table, column) else Role.NUMBER
-    counts = column.key_counts()
+    counts = column.key_counts
     if len(counts) + bool(column.counts[column.missing].any()) < 2:
         return Role.CONSTANT
     if not column.categorical and are_letters(column):
@@ -67,7 +67,7 @@ def is_numeric(column: Column) -> bool:
 def are_letters(column: Column) -> bool:
     if not column.words.any():
         return False
-    keys = column.key_counts()
+    keys = column.key_counts
     lengths = {len(key) for key in keys}
     alphabet = set("".join(keys))
     return (

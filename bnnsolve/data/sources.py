@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bnnsolve.data import catalogue
+from bnnsolve.data import catalogue, limits
 from bnnsolve.data.catalogue import KNOWN, KnownSet
 from bnnsolve.data.fitting import Columns
 from bnnsolve.data.layout import Familiar
@@ -33,8 +33,13 @@ class Source:
                     f"{known.by_hand(known.train)}"
                 )
             return Source(path, checksum(path), known, by_name=True)
-        sha256 = checksum(Path(name))
-        return Source(Path(name), sha256, catalogue.recognise(sha256), by_name=False)
+        path = Path(name)
+        if path.is_fifo() or path.is_char_device():
+            # The checksum would use up a pipe, or never reach its end.
+            raise InputError(f"{path} is a pipe or a device; save the rows to a file")
+        limits.check_bytes(path, path.stat().st_size)
+        sha256 = checksum(path)
+        return Source(path, sha256, catalogue.recognise(sha256), by_name=False)
 
     @property
     def is_sample(self) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bnnsolve.arrays import Floats, Ints
+from bnnsolve.data.distinct import alphabetical_ranks
 from bnnsolve.data.labels import class_keys
 from bnnsolve.data.roles import are_letters
 from bnnsolve.data.table import Column, Table
@@ -10,7 +11,7 @@ from bnnsolve.errors import InputError
 
 
 def class_strata(table: Table, label: Column) -> Ints:
-    return np.unique(class_keys(table, label), return_inverse=True)[1].take(label.codes)
+    return alphabetical_ranks(class_keys(table, label)).take(label.codes)
 
 
 def sequence_groups(table: Table) -> Ints:
@@ -18,7 +19,7 @@ def sequence_groups(table: Table) -> Ints:
     sequences = [column.keys_by_row() for column in table.columns if are_letters(column)]
     # A row whose sequence is missing has no twin.
     keys = [" ".join(row).strip() or str(i) for i, row in enumerate(zip(*sequences, strict=True))]
-    return np.unique(keys, return_inverse=True)[1] if keys else np.arange(len(table))
+    return alphabetical_ranks(keys) if keys else np.arange(len(table))
 
 
 def _places(strata: Ints, groups: Ints, seed: int) -> Floats:
@@ -26,11 +27,10 @@ def _places(strata: Ints, groups: Ints, seed: int) -> Floats:
     _, first, member, sizes = np.unique(groups, True, True, True)
     order = np.random.default_rng(seed).permutation(len(first))
     places = np.empty(len(first))
-    for stratum in np.unique(strata[first]):
-        shuffled = order[strata[first[order]] == stratum]
-        places[shuffled] = (np.cumsum(sizes[shuffled]) - sizes[shuffled] / 2) / sizes[
-            shuffled
-        ].sum()
+    order = order[np.argsort(strata[first[order]], kind="stable")]
+    for shuffled in np.split(order, np.flatnonzero(np.diff(strata[first[order]])) + 1):
+        rows = sizes[shuffled]
+        places[shuffled] = (np.cumsum(rows) - rows / 2) / rows.sum()
     return places[member]
 
 

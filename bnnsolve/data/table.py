@@ -1,9 +1,10 @@
 """A table as it was read: columns of cells that are not yet features or labels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,14 @@ from numpy.typing import NDArray
 
 from bnnsolve.arrays import Flags, Floats, Ints
 from bnnsolve.data import cells
+from bnnsolve.data.distinct import (
+    Codes,
+    Texts,
+    alphabetical_ranks,
+    distinct_numbers,
+    each,
+    sorted_texts,
+)
 from bnnsolve.errors import InputError
 
 
@@ -19,43 +28,54 @@ class Column:
     """Each distinct cell is stored and interpreted once, and `codes` picks one for each row."""
 
     name: str
-    codes: NDArray[np.unsignedinteger[Any]]
+    codes: Codes
     numbers: Floats  # NaN where the cell is a word or missing
-    texts: Sequence[str] | None = None  # None where the source held numbers, not text
+    texts: Texts | None = None  # None where the source held numbers, not text
     categorical: bool = False  # the source says so, whatever the cells look like
 
     @staticmethod
     def of(name: str, values: NDArray[Any], categorical: bool = False) -> "Column":
         """The column of an array of numbers, or of objects that print as cells."""
-        numeric = values.dtype.kind in "biuf"
-        if not numeric:
-            values = np.array(
-                ["" if cell is None else _text(cell) for cell in values], dtype=object
-            )
-        distinct, inverse = np.unique(values, return_inverse=True)
-        codes = inverse.astype(np.min_scalar_type(len(distinct)))
-        if numeric:
-            return Column(name, codes, distinct.astype(np.float64), None, categorical)
-        texts = distinct.tolist()
-        return Column(name, codes, cells.parse_numbers(texts, ",").values, texts, categorical)
+        if values.dtype.kind in "biuf":
+            values = np.ascontiguousarray(values)
+            firsts, codes = distinct_numbers(values)
+            return Column(name, codes, values[firsts].astype(np.float64), None, categorical)
+        texts, codes = sorted_texts(map(_text, values))
+        return Column(name, codes, cells.parse_numbers([texts], ",").values[0], texts, categorical)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is cached, which can be many times as large."""
+        return Column, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def keys(self) -> list[str]:
         """What each distinct cell is compared by. A missing cell has the empty key."""
-        texts = self.texts or [""] * len(self.numbers)
-        return [
-            cells.spell(number) if number == number else "" if missing else cells.key(text)
-            for number, text, missing in zip(
-                self.numbers.tolist(), texts, self.missing, strict=True
-            )
-        ]
+        others = self._keys_of_non_numbers()
+        return [cells.spell(x) if x == x else next(others) for x in each(self.numbers)]
+
+    def key_ranks(self) -> Ints:
+        """The place of each distinct cell's key among the different keys, in alphabetical order."""
+        others = np.flatnonzero(np.isnan(self.numbers))
+        # Taken by size, numbers are nearly in that order already. NaN comes last.
+        numbers = np.argsort(self.numbers)[: len(self.numbers) - len(others)]
+        keys = [*map(cells.spell, each(self.numbers[numbers])), *self._keys_of_non_numbers()]
+        ranks = np.empty(len(keys), np.int64)
+        ranks[np.append(numbers, others)] = alphabetical_ranks(keys)
+        return ranks
+
+    def _keys_of_non_numbers(self) -> Iterator[str]:
+        words = map(cells.key, self._texts(self.words))
+        return ("" if gap else next(words) for gap in each(self.missing[np.isnan(self.numbers)]))
 
     @cached_property
     def missing(self) -> Flags:
         missing = np.isnan(self.numbers)
-        if self.texts:
-            missing[missing] = [cells.is_missing(text) for text in compress(self.texts, missing)]
+        if self.texts is not None:
+            missing[missing] = [cells.is_missing(text) for text in self._texts(missing)]
         return missing
+
+    def _texts(self, chosen: Flags) -> Iterator[str]:
+        return iter(()) if self.texts is None else each(self.texts[chosen])
 
     @property
     def words(self) -> Flags:
@@ -66,6 +86,7 @@ class Column:
         """How many rows hold each distinct cell. After a split, that can be none."""
         return np.bincount(self.codes, minlength=len(self.numbers))
 
+    @cached_property
     def key_counts(self) -> dict[str, int]:
         """How many rows hold each value that is not missing."""
         totals: dict[str, int] = {}
@@ -75,16 +96,22 @@ class Column:
         return totals
 
     def keys_by_row(self) -> list[str]:
-        return [self.keys[code] for code in self.codes]
+        return [self.keys[code] for code in each(self.codes)]
 
     def spelling(self, code: int) -> str:
-        return self.texts[code].strip() if self.texts else self.keys[code]
+        return self.keys[code] if self.texts is None else str(self.texts[code]).strip()
 
 
 def _text(cell: object) -> str:
+    if type(cell) is str and cell.isascii():
+        return cell
+    if cell is None:
+        return ""
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
-    return str(int(cell) if isinstance(cell, bool | np.bool_) else cell)
+    text = str(int(cell) if isinstance(cell, bool | np.bool_) else cell)
+    # A lone surrogate could be written to no record.
+    return text.encode(errors="backslashreplace").decode()
 
 
 @dataclass(frozen=True)
@@ -112,6 +139,14 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for the same cells, however their file was saved."""
+        digest = hashlib.sha256()
+        for column in self.columns:
+            digest.update(column.key_ranks().astype("<u4").take(column.codes).data)
+        return digest.hexdigest()
+
     def take(self, rows: Ints) -> "Table":
         columns = tuple(replace(column, codes=column.codes[rows]) for column in self.columns)
         return replace(self, columns=columns, lines=self.lines[rows])
@@ -123,20 +158,22 @@ class Table:
 
     def position(self, name: str) -> int | None:
         """Where the column called `name` is. An exact spelling wins over a folded one."""
-        if name in self.names:
-            return self.names.index(name)
-        folded = [cells.fold(other) for other in self.names]
-        return folded.index(cells.fold(name)) if cells.fold(name) in folded else None
+        exact, folded = self._positions
+        return exact.get(name, folded.get(cells.fold(name)))
+
+    @cached_property
+    def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
+        last_first = list(enumerate(self.names))[::-1]
+        return {name: i for i, name in last_first}, {cells.fold(name): i for i, name in last_first}
 
     def find(self, choice: str) -> int:
         """The column that a user means by a name, or by a number from 0."""
         position = self.position(choice)
         if position is not None:
             return position
-        if choice.removeprefix("-").isdecimal() and -len(self.names) <= int(choice) < len(
-            self.names
-        ):
-            return int(choice) % len(self.names)
+        count = len(self.columns)
+        if re.fullmatch(r"-?\d{1,9}", choice) and -count <= int(choice) < count:
+            return int(choice) % count
         raise InputError(f"{self.source}: no column {choice!r}; {self.listing()}")
 
     def listing(self, most: int = 30) -> str:

@@ -1,0 +1,18 @@
+"""Users' labels and names on their way out, where they must stay text."""
+
+import re
+
+# Control characters but the tab, line separators, overrides of the writing direction, surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Wherever a spreadsheet may start a cell. With a sign, it takes ( | or ! to reach beyond sums.
+_FORMULA = re.compile(r'(^|[,;\t])(?=[ "]*(=.*\w|[-+@].*[(|!]))')
+
+
+def printable(text: str) -> str:
+    """With escapes such as \\x1b for what would steer a terminal or break the line."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def as_cell(label: str) -> str:
+    """One line, which a spreadsheet will not run: an apostrophe marks a formula as text."""
+    return _FORMULA.sub(r"\1'", printable(label))
