@@ -1,15 +1,22 @@
 """Reading text, and writing files so that a crash never leaves half of one."""
 
+import glob
 import gzip
 import hashlib
 import json
 import os
+import time
 import uuid
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from bnnsolve.errors import InputError
+
+DRAFT_TAG = "[0-9a-f]" * 32
+ABANDONED_AFTER = 600.0  # seconds; a younger draft may belong to a process that is still writing
 
 
 def read_text(path: Path) -> str:
@@ -24,10 +31,13 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> Any:
+    text = read_text(path)
     try:
-        return json.loads(read_text(path))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: JSON that is nested too deeply, or has a huge number") from None
 
 
 def checksum(path: Path) -> str:
@@ -36,6 +46,27 @@ def checksum(path: Path) -> str:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    with drafted(path, content) as draft:
+        draft.replace(path)
+    remove_drafts(path)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_atomically(path, json_bytes(content))
+
+
+def json_bytes(content: Any) -> bytes:
+    text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    # A file name that is not UTF-8 holds lone surrogates, and these are JSON's escapes for them.
+    return text.encode(errors="backslashreplace")
+
+
+@contextmanager
+def drafted(path: Path, content: str | bytes) -> Iterator[Path]:
+    """A hidden file beside `path`, complete and on the disk, for the caller to rename."""
+    if path.exists() and not path.is_file():
+        # Renaming would put a file in the place of a device, such as /dev/null.
+        raise InputError(f"{path}: cannot be written, since it is not an ordinary file")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
@@ -43,12 +74,19 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        yield draft
+    except OSError as error:
+        if error.filename is None or Path(error.filename).name.startswith("."):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
-def write_json(path: Path, content: Any) -> None:
-    write_atomically(
-        path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-    )
+def remove_drafts(path: Path, older_than: float | None = ABANDONED_AFTER) -> None:
+    """Those that killed processes left for `path`. None is for a file's only writer."""
+    with suppress(OSError):
+        for draft in path.parent.glob(f".{glob.escape(path.name)}.{DRAFT_TAG}"):
+            if older_than is None or time.time() - draft.stat().st_mtime > older_than:
+                draft.unlink()

@@ -2,40 +2,25 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from bnnsolve.arrays import Signs
 from bnnsolve.data import catalogue
 from bnnsolve.data.encoder import Encoder
+from bnnsolve.data.examples import Examples
 from bnnsolve.data.sources import Source
 from bnnsolve.data.table import Table
 from bnnsolve.errors import InputError
-from bnnsolve.files import read_json, write_atomically, write_json
-from bnnsolve.network import Network, check_shape, format_weights, read_weights, weights_digest
+from bnnsolve.network import Network, check_shape
+from bnnsolve.runs.pair import read_pair, record_path, write_pair
+from bnnsolve.runs.record import FORMAT, Record
 from bnnsolve.search.settings import DEFAULT_PER_CLASS
 
-FORMAT = 1
+__all__ = ["FORMAT", "SAMPLE_WARNING", "Record", "Stored", "record_path"]
+
 SAMPLE_WARNING = (
     "These weights come from the embedded sample and cannot be submitted: the judge's inputs "
     "differ, so they would score at chance. Run `bnnsolve download mnist2class` and train again."
 )
-
-Record = dict[str, Any]
-
-
-def record_path(weights: Path) -> Path:
-    return weights.with_suffix(".json")
-
-
-def read_record(path: Path) -> Record:
-    record = read_json(path)
-    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
-        raise InputError(f"{path}: not a bnnsolve record")
-    if record["format"] > FORMAT:
-        raise InputError(f"{path}: record format {record['format']} needs a newer bnnsolve")
-    if absent := {"weights", "data", "training", "encoder"} - set(record):
-        raise InputError(f"{path}: the record is damaged; it has no {min(absent)!r}")
-    return record
 
 
 @dataclass(frozen=True)
@@ -48,15 +33,26 @@ class Stored:
     def open(path: Path) -> "Stored":
         if path.suffix == ".json":
             raise InputError(f"{path} is a record; the weights are in {path.with_suffix('.txt')}")
-        weights = read_weights(path)
-        record = read_record(record_path(path)) if record_path(path).is_file() else None
-        if record and record["weights"]["sha256"] != weights_digest(weights):
-            record = None
+        weights, record = read_pair(path)
+        if record:
+            claimed = record["weights"]
+            if weights.shape != (claimed["classes"] * claimed["per_class"], claimed["inputs"]):
+                raise InputError(
+                    f"{record_path(path)}: the record is damaged: it gives {path} another shape"
+                )
         return Stored(path, weights, record)
 
     def write(self) -> None:
-        write_atomically(self.path, format_weights(self.weights))
-        write_json(record_path(self.path), self.record)
+        """Whenever this fails or is killed, `open` gives the old pair or the new one."""
+        if self.path.suffix == ".json":
+            raise InputError(f"{self.path} would be the name of the record; end it in .txt")
+        write_pair(self.path, self.weights, self.record)
+
+    @property
+    def notes(self) -> list[str]:
+        beside = record_path(self.path)
+        ignored = not self.record and beside.is_file()
+        return [f"{beside} describes other weights, so it is ignored"] if ignored else []
 
     @property
     def from_sample(self) -> bool:
@@ -94,6 +90,18 @@ class Stored:
         count = len(table.columns)
         return self.network(per_class, (count - 1,) if labelled else (count - 1, count)), table
 
+    def trained_on(self, source: Source) -> bool:
+        return bool(self.record and self.record["data"]["sha256"] == source.sha256)
+
+    def read_examples(
+        self, source: Source, header: bool | None, per_class: int | None
+    ) -> tuple[Network, Table, Examples]:
+        """Labelled rows. The training file is read as it was in training."""
+        if self.record and self.trained_on(source) and header is None:
+            header = self.record["data"]["header"]
+        network, table = self.read(source, header, per_class, labelled=True)
+        return network, table, Examples.encode(table, network.encoder)
+
     def training_source(self) -> Source:
         """The data that the record names, provided that it is unchanged."""
         if not self.record:
@@ -107,13 +115,15 @@ class Stored:
         moved = [
             data["file"],
             str(catalogue.data_folder() / data["file"]),
+            str(self.path.parent / data["source"]),
+            str(self.path.parent / data["file"]),
             *([known.name] if known else []),
         ]
         problem = "is missing"
         for address in (data["source"], *moved):
             try:
                 source = Source.open(address)
-            except (InputError, OSError):
+            except (ValueError, OSError):  # an InputError, or text that can be no file's name
                 continue
             if source.sha256 == data["sha256"]:
                 return source
