@@ -73,12 +73,13 @@ def draw_margins(axes: Axes, votes: Votes) -> None:
         axes.fill([], [], color=colour, label=label)  # an empty set of bars has no colour to show
     axes.axvline(-0.5, color=GREY, linewidth=0.7, linestyle=":")
     axes.set_xlim(min(votes.leads[0], -1) - 1, max(votes.leads[-1], 0) + 1)
+    axes.set_ylim(0, 1.15 * votes.counts.max())  # room for the legend
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=ROUND))
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=ROUND))
     axes.yaxis.set_major_formatter(THOUSANDS)
     axes.set(xlabel="votes that the true class has to spare", ylabel="rows")
     axes.set_title("Vote margins")
-    axes.legend(loc="best")
+    axes.legend(loc="upper left", ncols=2)
     axes.grid(axis="y")
 
 
@@ -94,7 +95,7 @@ def draw_matrix(axes: Axes, votes: Votes, lettering: Lettering) -> None:
     if count <= MOST_CLASSES_WITH_COUNTS:
         size = min(13, 400 / count / len(f"{matrix.max():,}"), 90 / count)
         for (true, predicted), rows in np.ndenumerate(matrix):
-            ink = "white" if shares[true, predicted] > 0.5 else INK if rows else "#BBBBBB"
+            ink = "white" if shares[true, predicted] > 0.6 else INK if rows else "#BBBBBB"
             axes.text(predicted, true, f"{rows:,}", ha="center", va="center", size=size, color=ink)
     ticks = range(0, count, math.ceil(count / MOST_TICKS))
     labels = lettering.labels(votes.classes, LABEL_WIDTH)[:: ticks.step]
