@@ -20,10 +20,7 @@ from bnnsolve.runs.votes import Votes, count_votes
 WIDTH, LINE, PROGRESS_HEIGHT, VOTES_HEIGHT = 11.5, 0.23, 3.7, 4.6  # in inches
 DOTS_PER_INCH = 130
 LINE_WIDTH, HEADING_WIDTH = 140, 90  # in letters
-STATUS = {
-    "running": "still running, or killed: this is its last checkpoint",
-    "interrupted": "interrupted",
-}
+UNFINISHED = "still running, or killed: this is its last checkpoint"
 STYLE = {
     "text.parse_math": False,  # a $ in users' text starts no formula
     "font.size": 9,
@@ -124,7 +121,7 @@ class Picture:
         if not record:
             return [shape, *self.notes]
         facts = [
-            STATUS.get(record["status"], record["status"]),
+            UNFINISHED if record["status"] == "running" else record["status"],
             f"{shape}, {record['weights']['classes']} classes",
             f"robust accuracy {record['training']['robust_accuracy']:.2f}%",
         ]

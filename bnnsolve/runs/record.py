@@ -58,6 +58,7 @@ STANDING: Shape = {
         "rows_seen": [str],
     },
 }
+FEATURES = {name: shape_of(kind) for name, kind in KINDS.items()}
 DETAILS: Shape = {
     "command": str,
     "settings": {"seed": COUNT},
@@ -114,7 +115,7 @@ def _read_encoder(stored: dict[str, Any]) -> Encoder:
     check(stored, shape_of(Encoder, "target", "features"), "encoder")
     check(stored["target"], shape_of(Classes), "encoder", "target")
     for index, feature in enumerate(stored["features"]):
-        check(feature, shape_of(KINDS[feature["kind"]]), "encoder", "features", index)
+        check(feature, FEATURES[feature["kind"]], "encoder", "features", index)
     try:
         return Encoder.from_json(stored)
     except TypeError:
@@ -124,7 +125,7 @@ def _read_encoder(stored: dict[str, Any]) -> Encoder:
 def _check_network(encoder: Encoder, weights: Record) -> None:
     """What holds of every fitted encoder. Records of the first release have no seal to go by."""
     names, inputs = encoder.classes.names, [feature.name for feature in encoder.features]
-    if not len(set(names)) == len(names) == weights["classes"]:
+    if not len(set(names) - {""}) == len(names) == weights["classes"]:
         raise Misfit(f"does not name {weights['classes']} classes", "encoder", "target")
     if not inputs or encoder.constants < 0 or encoder.width != weights["inputs"]:
         raise Misfit(f"does not make {weights['inputs']} inputs", "encoder")

@@ -6,7 +6,6 @@ object that may have further keys, `[shape]` for a list, or a tuple of alternati
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import cache
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -55,7 +54,6 @@ def _fits(value: Any, shape: Shape) -> bool:
     return True
 
 
-@cache
 def shape_of(kind: Any, *without: str) -> dict[str, Shape]:
     """That of a dataclass as `asdict` stores it."""
     hints = get_type_hints(kind)
