@@ -16,6 +16,7 @@ from sklearn.utils.validation import (
 )
 
 from bnnsolve.arrays import Signs
+from bnnsolve.data import limits
 from bnnsolve.data.examples import Examples
 from bnnsolve.data.fitting import Columns, fit_encoder
 from bnnsolve.data.labels import Classes
@@ -100,10 +101,12 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, labels = np.unique(targets, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has one class only, but training needs two or more")
+        limits.check_classes("y", len(self.classes_), "merge some of them")
+        settings = self._settings(len(labels) * len(self.classes_))
         table = Table.of("X", [*columns, Column.of(LABEL, labels)], named=True)
         classes = Classes([str(number) for number in range(len(self.classes_))])
         examples = Examples.encode(table, fit_encoder(table, Columns(LABEL), classes))
-        training = train(examples, self._settings(len(labels) * len(self.classes_)))
+        training = train(examples, settings)
         self.network_, self.outcome_ = training.network, training.outcome
         return self
 
@@ -146,10 +149,22 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _settings(self, size: int) -> Settings:
         if self.start not in ("anneal", "random"):
             raise ValueError(f"start must be 'anneal' or 'random', not {self.start!r}")
-        chosen = {name: value for name, value in self.get_params().items() if value is not None}
+        # NumPy's small integers would overflow in the search, and a bool would be compiled anew.
+        chosen = {
+            name: int(value) if isinstance(value, numbers.Integral) else value
+            for name, value in self.get_params().items()
+            if value is not None
+        }
+        for name in ("time", "noise", "blend"):
+            if not isinstance(chosen.get(name, 0), numbers.Real):
+                raise ValueError(f"{name} must be a number, not {chosen[name]!r}")
         seed = chosen.pop("random_state", None)
-        if not isinstance(seed, numbers.Integral):
+        if seed is None or seed is np.random or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
+        elif not (isinstance(seed, int) and 0 <= seed <= 2**63):
+            raise ValueError(
+                f"random_state must be a RandomState or an int from 0 to 2**63, not {seed!r}"
+            )
         if self.time is None:
             chosen.setdefault("rounds", min(200, max(6, size // 250)))
         return Settings(**chosen, seed=int(seed))

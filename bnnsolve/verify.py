@@ -17,8 +17,8 @@ def score_blocks(
     step = max(1, NUMBERS_AT_ONCE // max(weights.shape))
     for start in range(0, len(inputs), step):
         sums = inputs[start : start + step].astype(np.float32) @ matrix
-        outputs = np.where(sums > 0, 1, -1)
-        yield outputs.reshape(len(outputs), -1, per_class).sum(axis=2)
+        outputs = 2 * (sums > 0).astype(np.int8) - 1
+        yield outputs.reshape(len(outputs), -1, per_class).sum(axis=2, dtype=np.int64)
 
 
 def class_scores(

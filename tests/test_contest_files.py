@@ -139,6 +139,33 @@ def test_a_bad_option_gets_one_line(cli, line, cause):
     assert cause in cli.error(line)
 
 
+@pytest.mark.parametrize("value", ["0", "-1", "nan", "9" * 30])
+@pytest.mark.parametrize(
+    "command", ["verify --data clean.txt", "predict --data clean.txt", "export"]
+)
+def test_a_senseless_number_of_perceptrons_gets_one_line(cli, command, value):
+    assert "--per-class" in cli.error(command, "w.txt", f"--per-class={value}")
+
+
+def test_a_device_is_not_read_for_ever(cli):
+    assert "save the rows to a file" in cli.error("verify w.txt --data /dev/zero")
+
+
+@pytest.mark.parametrize("engine", ["anneal", "cpsat", "maxsat"])
+def test_equal_rows_with_different_labels_follow_their_majority(cli, engine):
+    rows = bit_rows(12)
+    write("torn.txt", lines_of([*rows * 3, *([*row[:-1], 1 - row[-1]] for row in rows)]))
+    cli(engine, "--rounds", 4, "--margin", 0, "--noise", 0, "--blend", 0, "--data", "torn.txt")
+    assert cli.json("verify results/best.txt")["correct"] == 36
+    assert cli("predict results/best.txt --data torn.txt") == lines_of(r[-1:] for r in rows * 4)
+
+
+def test_rows_that_all_contradict_each_other_score_one_half(cli):
+    write("torn.txt", lines_of([*row[:-1], label] for row in ROWS for label in (0, 1)))
+    cli("anneal --rounds 2 --data torn.txt")
+    assert cli.json("verify results/best.txt")["accuracy"] == 50
+
+
 def test_verify_imports_no_heavy_library():
     program = (
         "import sys; from bnnsolve.cli import run; run('verify w.txt --data clean.txt'.split()); "

@@ -71,5 +71,10 @@ def test_offline_it_says_where_to_get_the_file_and_where_to_put_it(cli, server):
     assert "open.kattis.com/problems/mnist2class and put it in data" in message
 
 
+@pytest.mark.parametrize("mirror", ["0", "-1", "nan", "http://127.0.0.1:99999"])
+def test_a_mirror_that_is_no_address_gets_one_line(cli, server, mirror):
+    assert mirror in cli.error("download mnist2class", f"--mirror={mirror}")
+
+
 def test_an_unknown_name_lists_the_known_ones(cli, server):
     assert "mnist2class, mnist10class, pendigits" in cli.error("download nope")

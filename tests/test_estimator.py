@@ -59,3 +59,19 @@ def test_booleans_mean_the_same_with_and_without_a_missing_one():
     model = BNNClassifier(random_state=0).fit(plain.assign(flag=[None, *flags[1:]]), flags)
     assert model.score(plain, flags) == 1
     assert not model.network_.encoder.left_out
+
+
+@pytest.mark.parametrize("name", BNNClassifier().get_params())
+def test_a_senseless_parameter_is_refused_by_name(name):
+    rows = np.array(bit_rows(20))
+    may_be_zero = name in ("margin", "noise", "blend", "emphasis", "random_state")
+    values = [-1, np.nan, np.inf, "many", *[0] * (not may_be_zero), *[10**30] * (name != "time")]
+    for value in values:
+        with pytest.raises(ValueError, match=name):
+            BNNClassifier(**{name: value}).fit(rows[:, :-1], rows[:, -1])
+
+
+def test_a_small_numpy_integer_counts_as_its_value():
+    rows = np.array(bit_rows(20))
+    model = BNNClassifier(rounds=1, per_class=np.int8(100)).fit(rows[:, :-1], rows[:, -1])
+    assert len(model.weights_) == 200

@@ -4,11 +4,18 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import REPOSITORY, bit_rows, lines_of, people_rows, write
+
+from bnnsolve.data.encoder import Encoder
+from bnnsolve.data.features import Category, Number
+from bnnsolve.data.labels import Classes
+from bnnsolve.export.c_header import c_header
+from bnnsolve.network import Network
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 BUILDS = {
@@ -92,6 +99,24 @@ def test_the_header_predicts_a_table_as_predict_does(cli, language):
     )
     assert in_c == cli("predict results/best.txt --data new.csv")
     assert len(set(in_c.splitlines())) == 3
+
+
+@pytest.mark.parametrize("language", ["c", "cpp"])
+def test_labels_and_column_names_stay_text_in_the_header(language):
+    texts = ['"); oops("', "a\\", "*/ /* //", "??/", "a\n#error\r", "\x1b1É", "$labels", "a\x007"]
+    features = [Number(text, 0.0, 1.0, [0.5]) for text in texts]
+    features += [Category(text, [text], {}) for text in texts]
+    encoder = replace(Encoder.for_bits(1, 2), target=Classes(texts), features=features)
+    write("bnn.h", c_header(Network(np.ones((len(texts), encoder.width), np.int8), encoder)))
+    arrays = ["bnn_labels", "bnn_number_columns", "bnn_text_columns"]
+    prints = [
+        f'for (int i = 0; i <= {len(text.encode())}; i++) printf("%02x", {name}[{n}][i] & 255);'
+        for name in arrays
+        for n, text in enumerate(texts)
+    ]
+    lines = ["#include <stdio.h>", '#include "bnn.h"', "int main(void) {", *prints, "}\n"]
+    write(BUILDS[language][0], "\n".join(lines))
+    assert bytes.fromhex(build_and_run(language)).decode() == "\0".join([*texts * 3, ""])
 
 
 @pytest.mark.parametrize("width", [32, 70])

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -349,6 +350,20 @@ def test_a_start_file_fixes_the_columns(cli, people):
 @pytest.mark.parametrize("variant", ["no header", "full stops", "mixed case"])
 def test_runs_on_a_resaved_table_compete(variant):
     assert fitted(SAME_TABLE[variant]).fingerprint == fitted(CLEAN).fingerprint
+
+
+def test_fingerprints_are_those_of_the_first_release():
+    rows = [[i * 7 % 23 / 4 - 2, ["?", "b", "B.", "10"][i % 4], "ab"[i % 2]] for i in range(41)]
+    table = read_table(write("t.csv", lines_of([[*"xyz"], *rows], ",")))
+    assert table.fingerprint[:16] == "16f773ade80e15cc"
+    assert Examples.fit(table, Columns("z")).fingerprint[:16] == "3336a588c1c7d88c"
+
+
+def test_examples_travel_as_bits():
+    examples = fitted(lines_of(bit_rows(500, 203)))
+    pickled = pickle.dumps(examples)
+    assert len(pickled) < examples.inputs.size / 4
+    assert np.array_equal(pickle.loads(pickled).inputs, examples.inputs)
 
 
 def test_damaged_arff_and_npz_files_are_named(cli):

@@ -48,7 +48,7 @@ def verify(
         print(json.dumps(result | {"training_data": trained_on_it}))
         return
     print(f"accuracy: {accuracy}\n\nconfusion matrix (row: true label, column: predicted label):")
-    print(*(" ".join(f"{count:4d}" for count in row) for row in matrix), sep="\n")
+    print(*(" ".join(f"{count:4d}" for count in row) for row in matrix.tolist()), sep="\n")
     if names != [str(number) for number in range(len(names))]:
         print(f"\nlabels, in order: {printable(', '.join(names))}")
     if stored.from_sample:

@@ -4,8 +4,8 @@ import re
 
 # Control characters but the tab, line separators, overrides of the writing direction, surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# Wherever a spreadsheet may start a cell. With a sign, it takes ( | or ! to reach beyond sums.
-_FORMULA = re.compile(r'(^|[,;\t])(?=[ "]*(=.*\w|[-+@].*[(|!]))')
+# Wherever a spreadsheet may start a cell. After a sign, only a call or a link can do harm.
+_FORMULA = re.compile(r'(^|[,;\t])(?=[ "]*(=.*\w|[-+@].*(\w\(|[|!])))')
 
 
 def printable(text: str) -> str:

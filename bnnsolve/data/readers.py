@@ -109,4 +109,4 @@ def _load_arrays(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def _first_line(error: Exception) -> str:
-    return printable(str(error).partition("\n")[0][:200])
+    return printable(str(error).partition("\n")[0][:200] or type(error).__name__)

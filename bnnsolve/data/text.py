@@ -38,7 +38,8 @@ def read_pieces(path: Path, most_bytes: int | None = None) -> deque[bytes]:
                 limits.check_table(path, lines - 1)  # one line may be a header
                 pieces.append(piece)
     except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8 (CSV UTF-8 in Excel)") from None
+        fault = "damaged, or not UTF-8 text" if opener is gzip.open else "not UTF-8 text"
+        raise InputError(f"{path}: {fault}; save it as UTF-8 (CSV UTF-8 in Excel)") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
     return pieces

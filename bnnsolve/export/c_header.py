@@ -79,8 +79,5 @@ def _strings(texts: Iterable[str]) -> str:
 def _string(text: str) -> str:
     """Octal escapes keep any text a literal. A ? could start a trigraph."""
     safe = set(range(32, 127)) - set(b'"\\?')
-    return (
-        '"'
-        + "".join(chr(byte) if byte in safe else f"\\{byte:03o}" for byte in text.encode())
-        + '"'
-    )
+    octets = text.encode(errors="backslashreplace")
+    return '"' + "".join(chr(byte) if byte in safe else f"\\{byte:03o}" for byte in octets) + '"'
