@@ -1,8 +1,9 @@
 """The one training function behind the command line, the estimator and the study."""
 
+import copy
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ from bnnsolve.arrays import Signs
 from bnnsolve.data.examples import Examples
 from bnnsolve.errors import VerificationError
 from bnnsolve.network import Network
+from bnnsolve.parallel import Link
 from bnnsolve.search.noise import Copier
 from bnnsolve.search.objective import Objective
 from bnnsolve.search.outcome import Outcome
@@ -35,14 +37,7 @@ class Training:
 
     @cached_property
     def network(self) -> Network:
-        network = Network(self.outcome.weights, self.examples.encoder)
-        verified, claimed = network.count_correct(self.examples), self.outcome.history[-1].correct
-        if verified != claimed:
-            raise VerificationError(
-                f"the search counts {claimed} correct rows but the verifier {verified}; "
-                "these weights were not written"
-            )
-        return network
+        return verified(self.examples, self.outcome)
 
     @property
     def accuracy(self) -> Accuracy:
@@ -50,15 +45,34 @@ class Training:
         return Accuracy(self.outcome.history[-1].correct, len(self.examples))
 
     def robust_accuracy(self) -> Accuracy:
-        """On noisy copies that depend on the training rows alone, and that no search has seen."""
-        rng, noise = (
-            np.random.default_rng(ROBUST_STREAM),
-            max(ROBUST_NOISE, default_noise(self.rows)),
+        return accuracy_on(robust_copies(self.examples, self.rows), self.network.weights)
+
+
+def verified(examples: Examples, outcome: Outcome) -> Network:
+    network = Network(outcome.weights, examples.encoder)
+    counted, claimed = network.count_correct(examples), outcome.history[-1].correct
+    if counted != claimed:
+        raise VerificationError(
+            f"the search counts {claimed} correct rows but the verifier {counted}; "
+            "these weights were not written"
         )
-        copier = Copier.of(self.rows, self.examples.encoder.groups, noise, 0.0, rng)
-        count = ROBUST_WORDS // len(self.rows.words)
-        scored = Objective(copier.copies(count, rng), 0, count).score(pack(self.network.weights))
-        return Accuracy(scored.correct, count)
+    return network
+
+
+def packed_rows(examples: Examples) -> Rows:
+    return Rows.of(examples.inputs, examples.labels, len(examples.encoder.classes.names))
+
+
+def robust_copies(examples: Examples, rows: Rows) -> Objective:
+    """Noisy copies that depend on the training rows alone, and that no search has seen."""
+    rng, noise = np.random.default_rng(ROBUST_STREAM), max(ROBUST_NOISE, default_noise(rows))
+    copier = Copier.of(rows, examples.encoder.groups, noise, 0.0, rng)
+    count = ROBUST_WORDS // len(rows.words)
+    return Objective(copier.copies(count, rng), 0, count)
+
+
+def accuracy_on(copies: Objective, weights: Signs) -> Accuracy:
+    return Accuracy(copies.score(pack(weights)).correct, copies.real_rows)
 
 
 def train(
@@ -69,7 +83,7 @@ def train(
     stop: threading.Event | None = None,
 ) -> Training:
     """`watcher` is called at the start and after every step. Set `stop` to finish early."""
-    rows = Rows.of(examples.inputs, examples.labels, len(examples.encoder.classes.names))
+    rows = packed_rows(examples)
 
     def listener(outcome: Outcome) -> None:
         watcher(Training(examples, rows, outcome))
@@ -78,3 +92,20 @@ def train(
     return Training(
         examples, rows, search(rows, groups, settings, start, listener, stop or threading.Event())
     )
+
+
+def search_task(examples: Examples, settings: Settings, start: Signs | None, link: Link) -> Outcome:
+    """`train` as a task for a pool. Whoever receives the outcome must verify it."""
+
+    def report(training: Training) -> None:
+        # The search goes on changing its outcome, and the lists in it, while others read the news.
+        news = copy.copy(training.outcome)
+        vars(news).update({name: [*v] for name, v in vars(news).items() if isinstance(v, list)})
+        link.report(news)
+
+    return train(examples, settings, start, report, link.stop).outcome
+
+
+def reseeded(settings: Settings, number: int) -> Settings:
+    """For one of many searches. They take the given seed and those that follow it."""
+    return replace(settings, seed=(settings.seed + number) % (2**63 + 1))

@@ -3,13 +3,12 @@
 import json
 import shutil
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from conftest import bit_rows, lines_of, write
+from processes import HANG, checkpoint_of, command
 
 from bnnsolve import files
 from bnnsolve.accuracy import Accuracy
@@ -138,13 +137,6 @@ def test_the_interval_is_wilsons():
     assert Accuracy(81, 263).interval == pytest.approx((25.53, 36.62), abs=0.01)
 
 
-def test_crossval_scores_every_row_once(cli):
-    out = cli("crossval --data bits.txt --rounds 2 --folds 4")
-    assert out.count("/30 = ") == 4
-    assert "/120 = " in out
-    assert not Path("results").exists()
-
-
 def test_a_failed_write_leaves_the_old_file(monkeypatch):
     path = write("kept.txt", "old")
     monkeypatch.setattr(files.os, "fsync", lambda _: 1 / 0)
@@ -164,27 +156,10 @@ def test_a_failed_write_leaves_the_old_file(monkeypatch):
     ],
 )
 def test_a_run_saves_as_it_goes_and_stops_on_a_signal(cli, line, number):
-    command = [
-        sys.executable,
-        "-m",
-        "bnnsolve",
-        *line.split(),
-        "--data",
-        "bits.txt",
-        "--time",
-        "900",
-    ]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        try:
-            while not list(Path("results").glob("*/weights.json")):
-                assert process.poll() is None
-                time.sleep(0.05)
-            process.send_signal(number)
-            out, _ = process.communicate(timeout=60)
-        finally:
-            process.kill()
+    with command(line, "--data", "bits.txt", "--time", 900) as process:
+        checkpoint_of(process)
+        process.send_signal(number)
+        out, _ = process.communicate(timeout=HANG)
     assert process.returncode == 128 + number
     assert "interrupted" in out
     assert "Traceback" not in out

@@ -28,14 +28,14 @@ def report_text():
 
 
 def test_a_classification_study_writes_its_report_and_networks(cli):
-    for name, seed in (("train.csv", 0), ("test.csv", 1)):
+    for name, seed in (("$[a^$.csv", 0), ("test.csv", 1)):
         text = (
             lines_of(people_rows(seed=seed), ",")
             .replace("plus", "$x^$ 5$")
             .replace("basic", "Базовый")
         )
-        write(name, text.replace("plan", "plan" + "W" * 200))
-    results = cli.json(SMALL, "--data", "train.csv", "--test", "test.csv", "--label", 4)
+        write(name, text.replace("plan", "$\\plan[$" + "W" * 200))
+    results = cli.json(SMALL, "--data", "$[a^$.csv", "--test", "test.csv", "--label", 4)
     assert results == json.loads(Path("study/results.json").read_text())
     assert list(results["networks"]) == NETWORKS
     assert list(results["baselines"]) == ["binary", "linear", "knn"]
@@ -54,8 +54,8 @@ def test_a_classification_study_writes_its_report_and_networks(cli):
 
     text = report_text()
     assert text.count("Plot ") == len(list(Path("study").glob("*.png"))) == 4
-    assert "$x^$ 5$" in text
-    assert "Базовый" in text
+    for users_text in ("$x^$ 5$", "Базовый", "$[a^$.csv", "$\\plan[$"):
+        assert users_text in text
 
 
 @pytest.mark.parametrize("more", [(), ("--folds", 3)])
@@ -109,6 +109,21 @@ def test_the_report_says_when_nothing_overfits(cli):
         (curve_rows(), "--train-size 500", "too many"),
         (curve_rows(), "--output softmax", "softmax"),
         (curve_rows(), "--folds some", "folds"),
+        (curve_rows(), "--folds 1000000000", "too few rows"),
+        (curve_rows(), "--hidden 1000000000", "hidden must be"),
+        (curve_rows(), "--hidden 0", "--hidden"),
+        (curve_rows(), "--restarts 1000000000", "restarts must be"),
+        (curve_rows(), "--runs 1000000000", "runs must be"),
+        (curve_rows(), f"--patience {10**30}", "patience must be"),
+        (curve_rows(), f"--batch {10**30}", "batch must be"),
+        (curve_rows(), f"--seed {10**30}", "seed must be"),
+        (curve_rows(), "--binary-rounds 1000000000", "binary rounds must be"),
+        (curve_rows(), "--workers 1000000000", "workers must be"),
+        (curve_rows(), "--rate nan", "rate must be"),
+        (curve_rows(), "--rate 1e300", "diverged"),
+        (curve_rows(), "--momentum -1", "momentum must be"),
+        (curve_rows(), "--test-size nan", "test size"),
+        (np.random.default_rng(0).normal(size=(40, 30)), "--hidden 10000 --runs 1000", "GB"),
         ([[i, i % 2] for i in range(40)], "--test one.csv", "one class only"),
     ],
 )

@@ -1,8 +1,9 @@
 """The crossval command."""
 
 import json
-import statistics
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from bnnsolve.cli.options import (
     DataOptions,
@@ -12,62 +13,78 @@ from bnnsolve.cli.options import (
     SolverOptions,
     option,
 )
-from bnnsolve.cli.progress import COMPILING, Interruption, progress
+from bnnsolve.cli.progress import Interruption, progress
+from bnnsolve.cli.spreading import SpreadOptions
 from bnnsolve.errors import InputError
 from bnnsolve.search.settings import ENGINES, Settings
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from bnnsolve.forecast import Forecast
+
+GRACE_SECONDS = 1.5  # after Ctrl-C, for the searches to end their solvers' processes
 
 
 def crossval(
     data: DataOptions,
     search: SearchOptions,
     solving: SolverOptions,
+    spread: SpreadOptions,
     engine: Annotated[str, option("NAME", f"One of {', '.join(ENGINES)}.")] = "anneal",
     solver: Solver = Settings.solver,
     folds: Annotated[int, option("N", "The number of folds; --time is for each.", min=2)] = 5,
+    seeds: Annotated[int, option("N", "Repeats, each with the folds dealt anew.", min=1)] = 1,
     as_json: Json = False,
 ) -> None:
     """Estimate the accuracy on unseen rows by cross-validation. Writes no weights."""
-    from bnnsolve.accuracy import Accuracy
-    from bnnsolve.cli.summary import describe_interval
-    from bnnsolve.crossval import encoded_folds
-    from bnnsolve.data.sources import Source
-    from bnnsolve.training import Training, train
-
     if search.start_file:
         raise InputError(
             f"{search.start_file} may have seen the folds; use --start anneal or random"
         )
-    settings, source = search.settings(engine, solving, solver), Source.open(data.data)
-    table, columns = source.read(data.header), source.with_default_label(data.columns)
-    scores: list[Accuracy] = []
-    with Interruption().listening(), progress(COMPILING) as show:
+    settings, slots = spread.share(search.settings(engine, solving, solver))
+    with Interruption(grace=GRACE_SECONDS).listening() as interruption:
+        from bnnsolve.crossval import check_folds, cross_validate
+        from bnnsolve.data.sources import Source
+        from bnnsolve.forecast import Forecast
+        from bnnsolve.parallel.pool import open_pool
 
-        def watch(training: Training) -> None:
-            show(
-                (len(scores) + training.outcome.fraction) / folds,
-                f"fold {len(scores) + 1} of {folds}",
-            )
+        source = Source.open(data.data)
+        table, columns = source.read(data.header), source.with_default_label(data.columns)
+        check_folds(len(table), folds, seeds)
+        with progress() as show, open_pool(spread.scheduler, slots, interruption.stop) as pool:
 
-        for kept, held in encoded_folds(table, columns, folds, settings.seed):
-            network = train(kept, settings, watcher=watch).network
-            scores.append(Accuracy(network.count_correct(held), len(held)))
+            def report(fraction: float, done: int) -> None:
+                interruption.searching = True
+                show(fraction, f"{done} of {folds * seeds} folds done")
 
-    total = Accuracy(sum(score.correct for score in scores), len(table))
-    percents = [score.percent for score in scores]
-    mean, deviation = statistics.mean(percents), statistics.stdev(percents)
+            scores = cross_validate(table, columns, settings, folds, seeds, pool, report)
+    if interruption.exit_status:
+        raise typer.Exit(interruption.exit_status)
+
+    forecast = Forecast(scores)
     if as_json:
-        print(
-            json.dumps(
-                {
-                    "folds": percents,
-                    "mean": mean,
-                    "deviation": deviation,
-                    "interval": total.interval,
-                }
-            )
-        )
+        print(json.dumps(forecast.to_json()))
         return
     print(f"data: {source.title}, {len(table)} rows; label: column {columns.label_in(table).name}")
-    print(*(f"fold {number}: {score}" for number, score in enumerate(scores, 1)), sep="\n")
-    print(f"mean of the folds: {mean:.2f}% (standard deviation {deviation:.2f})")
-    print(f"held-out accuracy: {describe_interval(total)}")
+    print(*_describe(forecast, settings.seed), sep="\n")
+
+
+def _describe(forecast: "Forecast", first_seed: int) -> "Iterator[str]":
+    from bnnsolve.forecast import HIDDEN_SIZES
+
+    if len(forecast.scores) == 1:
+        yield from (f"fold {n}: {score}" for n, score in enumerate(forecast.scores[0], 1))
+        figure = str(forecast.totals[0])
+    else:
+        for number, total in enumerate(forecast.totals):
+            folds = ", ".join(f"{score.percent:.2f}" for score in forecast.scores[number])
+            yield f"seed {first_seed + number}: {total} (folds: {folds})"
+        figure = f"{100 * forecast.share:.2f}% over {len(forecast.scores)} seeds"
+    yield f"mean of the folds: {forecast.mean:.2f}% (standard deviation {forecast.deviation:.2f})"
+    yield "held-out accuracy: {} (95% interval {:.2f}% to {:.2f}%)".format(
+        figure, *forecast.interval
+    )
+    for rows in HIDDEN_SIZES:
+        low, high = forecast.hidden_range(rows)
+        yield f"on {rows:,} hidden rows, expect {low:.2f}% to {high:.2f}% (19 times in 20)"

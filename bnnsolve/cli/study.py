@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from bnnsolve.cli.options import DataOptions, Json, Seed, Test, Workers, option
-from bnnsolve.cli.progress import COMPILING, Interruption, progress
+from bnnsolve.cli.progress import Interruption, progress
+from bnnsolve.cli.spreading import Scheduler
 from bnnsolve.study.settings import ACTIVATIONS, OUTPUTS, TASKS
 from bnnsolve.study.settings import StudySettings as Defaults
 
@@ -58,31 +59,32 @@ def study(
     data: DataOptions,
     options: StudyOptions,
     test: Test = None,
+    scheduler: Scheduler = None,
     out: Annotated[
         Path | None, option("DIR", "For the report. [default: a new folder in results]")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Run the backpropagation and regularisation study, and write its report."""
-    with Interruption().listening():
+    with Interruption().listening() as interruption:
         from bnnsolve.cli.summary import describe_data
         from bnnsolve.data.catalogue import SAMPLE
         from bnnsolve.data.sources import Source
-        from bnnsolve.runs.recording import new_run_folder
+        from bnnsolve.runs.folders import output_folder
         from bnnsolve.study import prose
         from bnnsolve.study.conduct import conduct
         from bnnsolve.study.dataset import StudyData
         from bnnsolve.study.report import results, write_study
 
         settings, source = options.settings(), Source.open(data.data or SAMPLE)
+        folder = output_folder(out) if out else output_folder(Path("results"), "study")
+        out = interruption.tidying.enter_context(folder)
         rows = StudyData.prepare(source, data.columns, data.header, test, settings)
         opening = describe_data(source, rows.table, rows.training.encoder)
         print(*opening, sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True)
-        out = out or new_run_folder(Path("results"), "study")
-        out.mkdir(parents=True, exist_ok=True)
-        with progress(COMPILING) as show:
-            finished = conduct(rows, settings, show)
-        write_study(finished, out, shlex.join(["bnnsolve", *context.obj]))
+        with progress() as show:
+            finished = conduct(rows, settings, scheduler, show)
+            write_study(finished, out, shlex.join(["bnnsolve", *context.obj]))
     if as_json:
         print(json.dumps(results(finished)))
         return

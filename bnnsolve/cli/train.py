@@ -4,6 +4,8 @@ import json
 import shlex
 import sys
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -14,8 +16,15 @@ from bnnsolve.cli.options import (
     Solver,
     SolverOptions,
 )
-from bnnsolve.cli.progress import COMPILING, Interruption, progress
+from bnnsolve.cli.progress import Interruption, Show, progress, tell
+from bnnsolve.cli.spreading import RestartOptions
 from bnnsolve.search.settings import Settings
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from bnnsolve.restarts import Restarts
+    from bnnsolve.runs.recording import Recorder
 
 
 def cpsat(
@@ -23,10 +32,11 @@ def cpsat(
     data: DataOptions,
     search: SearchOptions,
     solving: SolverOptions,
+    spread: RestartOptions,
     run: RunOptions,
 ) -> None:
     """Train with CP-SAT, after a warm start by annealing."""
-    _train(context, data, search, search.settings("cpsat", solving), run)
+    _train(context, data, search, search.settings("cpsat", solving), spread, run)
 
 
 def maxsat(
@@ -34,18 +44,23 @@ def maxsat(
     data: DataOptions,
     search: SearchOptions,
     solving: SolverOptions,
+    spread: RestartOptions,
     run: RunOptions,
     solver: Solver = Settings.solver,
 ) -> None:
     """Train with weighted MaxSAT, after a warm start by annealing."""
-    _train(context, data, search, search.settings("maxsat", solving, solver), run)
+    _train(context, data, search, search.settings("maxsat", solving, solver), spread, run)
 
 
 def anneal(
-    context: typer.Context, data: DataOptions, search: SearchOptions, run: RunOptions
+    context: typer.Context,
+    data: DataOptions,
+    search: SearchOptions,
+    spread: RestartOptions,
+    run: RunOptions,
 ) -> None:
     """Train by simulated annealing alone."""
-    _train(context, data, search, search.settings("anneal", SolverOptions()), run)
+    _train(context, data, search, search.settings("anneal", SolverOptions()), spread, run)
 
 
 def _train(
@@ -53,13 +68,16 @@ def _train(
     data: DataOptions,
     search: SearchOptions,
     settings: Settings,
+    spread: RestartOptions,
     run: RunOptions,
 ) -> None:
     with Interruption().listening() as interruption:
         from bnnsolve.cli import summary
         from bnnsolve.data.sources import Source
+        from bnnsolve.runs.folders import output_folder
         from bnnsolve.runs.job import Job
 
+        folder = interruption.tidying.enter_context(output_folder(run.out, settings.engine))
         source = Source.open(data.data)
         job = Job.prepare(
             source, data.columns, data.header, run.test, run.holdout, search.start_file, search.seed
@@ -69,28 +87,24 @@ def _train(
         opening = summary.describe_data(source, job.table, encoder)
         print(*opening, sep="\n", file=sys.stderr if run.json else sys.stdout, flush=True)
 
+        from bnnsolve.restarts import Restarts
         from bnnsolve.runs.best import BEST, WEIGHTS, update_best
-        from bnnsolve.runs.recording import Recorder, new_run_folder
-        from bnnsolve.training import Training, train
+        from bnnsolve.runs.recording import Recorder
 
-        weights = new_run_folder(run.out, settings.engine) / WEIGHTS
+        weights, slots = folder / WEIGHTS, 1
+        if spread.restarts > 1:
+            settings, slots = spread.share(settings)
+        start = job.start.weights if job.start else None
+        restarts = Restarts(job.training, settings, spread.restarts, start)
         recorder = Recorder(job, weights, shlex.join(["bnnsolve", *context.obj]))
-        with progress(COMPILING) as show:
-
-            def watch(training: Training) -> None:
-                interruption.searching = True
-                latest = training.outcome.history[-1]
-                show(
-                    training.outcome.fraction,
-                    f"{latest.stage}: {summary.describe_snapshot(latest, rows)}",
-                )
-                if not interruption.stop.is_set():
-                    recorder.checkpoint(training)
-
-            start = job.start.weights if job.start else None
-            training = train(job.training, settings, start, watch, interruption.stop)
-        stored = recorder.finish(training)
-        verdict = update_best(run.out, stored)
+        try:
+            with progress() as show:
+                _search(restarts, spread.scheduler, slots, recorder, interruption, show)
+            training, account = restarts.standing()
+            stored = recorder.finish(training, account)
+            verdict = update_best(run.out, stored, interruption.stop)
+        except OSError as error:
+            raise _with_what_is_left(error, weights) from None
 
     assert stored.record
     if run.json:
@@ -98,6 +112,50 @@ def _train(
         best = {"path": str(run.out / BEST), "holds": verdict.reason}
         print(json.dumps({"path": str(weights), "best": best, **record}))
     else:
+        if account:
+            print(*_describe_restarts(account), sep="\n")
         print(*summary.describe_search(training.outcome, encoder, rows), sep="\n")
         print(*summary.describe_result(stored.record, weights, run.out / BEST, verdict), sep="\n")
     raise typer.Exit(interruption.exit_status)
+
+
+def _search(
+    restarts: "Restarts",
+    scheduler: str | None,
+    slots: int,
+    recorder: "Recorder",
+    interruption: Interruption,
+    show: Show,
+) -> None:
+    from bnnsolve.cli.summary import describe_snapshot
+    from bnnsolve.runs.checkpoints import Checkpoints
+    from bnnsolve.search.outcome import Outcome
+
+    stop = interruption.stop
+    checkpoints = Checkpoints(lambda: recorder.checkpoint(*restarts.standing()), tell, stop)
+
+    def watch(number: int, outcome: Outcome) -> None:
+        interruption.searching = checkpoints.unsaved = True
+        latest = outcome.history[-1]
+        which = f"restart {number + 1} of {restarts.count}, " if restarts.count > 1 else ""
+        state = describe_snapshot(latest, len(restarts.examples))
+        show(restarts.fraction, f"{which}{latest.stage}: {state}")
+
+    with checkpoints.running():
+        restarts.run(scheduler, slots, stop, watch)
+
+
+def _with_what_is_left(error: OSError, weights: Path) -> OSError:
+    cause = f"cannot write {error.filename}: {error.strerror}" if error.filename else str(error)
+    left = f"the weights that were saved last are in {weights}"
+    return OSError(f"{cause}; {left if weights.exists() else 'no weights were saved'}")
+
+
+def _describe_restarts(account: dict[str, Any]) -> "Iterator[str]":
+    for entry in account["runs"]:
+        state = f"training accuracy {entry['accuracy']:.2f}%" if entry["finished"] else "unfinished"
+        yield (
+            f"restart {entry['number']} (seed {entry['seed']}): {state}, "
+            f"robust accuracy {entry['robust_accuracy']:.2f}%"
+        )
+    yield f"kept: restart {account['chosen']} of {account['asked']}, the most robust"

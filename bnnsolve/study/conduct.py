@@ -1,6 +1,5 @@
 """A whole study: train everything, and only then look at the test rows."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,17 +9,20 @@ from threadpoolctl import threadpool_limits
 from bnnsolve.arrays import Floats
 from bnnsolve.data.examples import Examples
 from bnnsolve.errors import InputError
+from bnnsolve.parallel import Stop
+from bnnsolve.parallel.pool import open_pool
 from bnnsolve.search.settings import Settings
 from bnnsolve.study.baselines import fit_baselines
 from bnnsolve.study.dataset import StudyData
 from bnnsolve.study.losses import Difference, normalised_loss, paired_difference, row_losses
 from bnnsolve.study.network import RealNetwork
-from bnnsolve.study.protocol import Candidate, Protocol, Report, with_defaults
+from bnnsolve.study.protocol import COARSE_POWERS, Candidate, Protocol, Report, with_defaults
 from bnnsolve.study.settings import StudySettings
 from bnnsolve.training import Training, train
 
 REGULARISERS = ("early_stopping", "weight_decay", "weight_elimination")
 BACKPROPAGATION_SHARE = 0.85  # of the progress bar
+MOST_BYTES = 4e9
 
 
 class Score(NamedTuple):
@@ -65,16 +67,19 @@ class Study:
         return self.leader if all(gap.low > 0 for gap in self.differences.values()) else None
 
 
-def conduct(data: StudyData, settings: StudySettings, report: Report = lambda *_: None) -> Study:
+def conduct(
+    data: StudyData, settings: StudySettings, scheduler: str | None, report: Report
+) -> Study:
     rows, encoder = data.training, data.training.encoder
     settings = with_defaults(settings, rows)
+    _check_memory(data, settings)
 
     def report_backpropagation(fraction: float, text: str) -> None:
         report(BACKPROPAGATION_SHARE * fraction, text)
 
     # The matrices are too small to share among cores, so each core takes a run of its own.
-    with threadpool_limits(1), ThreadPoolExecutor(settings.workers) as threads:
-        candidates = Protocol(rows, settings, threads, report_backpropagation).train_all()
+    with threadpool_limits(1), open_pool(scheduler, settings.workers, Stop()) as pool:
+        candidates = Protocol(rows, settings, pool, report_backpropagation).train_all()
     networks = {
         name: RealNetwork(*candidate.layers, settings.activation, encoder)
         for name, candidate in candidates.items()
@@ -106,3 +111,17 @@ def conduct(data: StudyData, settings: StudySettings, report: Report = lambda *_
     for name, (title, model, bits) in baselines.items():
         scores[name] = score(title, model.predict(inputs), bits)
     return Study(data, settings, candidates, networks, binary, scores)
+
+
+def _check_memory(data: StudyData, settings: StudySettings) -> None:
+    """Of what the options multiply: the networks that a stage keeps, and their hidden values."""
+    inputs, targets = data.training.patterns
+    weights = settings.hidden * (inputs.shape[1] + targets.shape[1])
+    folds = len(inputs) if settings.folds == "loo" else min(settings.folds or 0, len(inputs))
+    runs = max(settings.restarts, len(COARSE_POWERS) * (folds or settings.runs))
+    rows = max(len(data.test), min(settings.batch, len(inputs)) * min(settings.workers, runs))
+    if (size := 8 * (weights * runs + settings.hidden * rows)) > MOST_BYTES:
+        raise InputError(
+            f"{runs:,} networks of {settings.hidden:,} hidden units would take about "
+            f"{size / 1e9:,.0f} GB; lower --hidden, or else --restarts, --runs, --folds or --batch"
+        )

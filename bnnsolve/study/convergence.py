@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg  # noqa: F401  # the kernels' BLAS, whose threads can be limited only once it is loaded
 
-from bnnsolve.arrays import Floats
+from bnnsolve.arrays import Flags, Floats
 from bnnsolve.machine import compiled
+from bnnsolve.parallel import Stop
 from bnnsolve.study.backprop import (
     Layers,
     Patterns,
@@ -63,16 +65,26 @@ class Run:
 
 
 def converge(
-    split: Split, hidden: int, rule: Rule, patience: int, seed: list[int], traced: bool
+    split: Split,
+    hidden: int,
+    rule: Rule,
+    patience: int,
+    seed: list[int],
+    traced: bool,
+    stop: Stop | None = None,
 ) -> Run:
-    """Only a `traced` run measures both errors after every epoch, and so can be frozen early."""
+    """Only a `traced` run measures both errors after every epoch, and so can be frozen early.
+
+    A run that is stopped has no result, like one that diverges.
+    """
     inputs, targets = split.learning
     rng = np.random.default_rng(seed)
     layers = random_layers(inputs.shape[1], hidden, targets.shape[1], rng)
     frozen = Layers(layers.to_hidden.copy(), layers.to_output.copy())
     patience = max(patience, math.ceil(PATIENT_STEPS / math.ceil(len(inputs) / rule.batch)))
+    stopped = np.frombuffer((stop or Stop()).flag, np.bool_)
     epochs, curves = _converge(
-        layers, frozen, split, rule, patience, int(rng.integers(2**62)), traced
+        layers, frozen, split, rule, patience, int(rng.integers(2**62)), traced, stopped
     )
     if epochs < 0 or not np.isfinite(curves).all():
         raise Diverged
@@ -86,7 +98,14 @@ def _errors(layers: Layers, split: Split, rule: Rule) -> tuple[float, float]:
 
 @compiled
 def _converge(
-    layers: Layers, frozen: Layers, split: Split, rule: Rule, patience: int, seed: int, traced: bool
+    layers: Layers,
+    frozen: Layers,
+    split: Split,
+    rule: Rule,
+    patience: int,
+    seed: int,
+    traced: bool,
+    stopped: Flags,
 ) -> tuple[int, Floats]:
     steps, curves = zeros_like(layers), [_errors(layers, split, rule)]
     first, least_validation = curves[0][0] + penalty_of(layers, rule), curves[0][1]
@@ -94,7 +113,7 @@ def _converge(
     while True:
         epochs += 1
         error = epoch(layers, steps, split.learning, rule, seed + epochs) + penalty_of(layers, rule)
-        if not error < DIVERGED * (first + 1):
+        if stopped[0] or not error < DIVERGED * (first + 1):
             return -1, np.array(curves)
         if traced:
             curves.append(_errors(layers, split, rule))

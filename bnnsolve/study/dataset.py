@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints
+from bnnsolve.crossval import check_folds
 from bnnsolve.data.encoder import Encoder
 from bnnsolve.data.fitting import Columns, fit_encoder
 from bnnsolve.data.labels import Classes, Quantity, is_continuous
@@ -53,9 +54,9 @@ class TrainingRows:
 
     def folds(self, count: int | str, seed: int) -> list[tuple[Ints, Ints]]:
         groups = sequence_groups(self.table)
-        return k_folds(
-            self.strata, groups, count if isinstance(count, int) else len(set(groups)), seed
-        )
+        folds = count if isinstance(count, int) else len(set(groups))
+        check_folds(len(groups), folds)
+        return k_folds(self.strata, groups, folds, seed)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 """Training the four networks. Nothing here sees a test row."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from bnnsolve.arrays import Ints
 from bnnsolve.errors import InputError
+from bnnsolve.parallel import Link, Task
+from bnnsolve.parallel.pool import Pool
 from bnnsolve.study.backprop import WEIGHT_DECAY, WEIGHT_ELIMINATION, Layers, Rule
 from bnnsolve.study.convergence import Diverged, Run, Split, converge
 from bnnsolve.study.dataset import TrainingRows
@@ -23,6 +25,7 @@ RATE_TIMES_NORM = 0.6
 STAGES = 7  # the restarts; then a coarse search, a fine search and retraining for each penalty
 
 Report = Callable[[float, str], None]
+Folds = list[tuple[Ints, Ints]] | None
 
 
 class Point(NamedTuple):
@@ -60,7 +63,7 @@ def with_defaults(settings: StudySettings, rows: TrainingRows) -> StudySettings:
 class Protocol:
     rows: TrainingRows
     settings: StudySettings  # with the defaults filled in
-    threads: Executor
+    pool: Pool
     report: Report
     stages_done: int = 0
 
@@ -77,6 +80,8 @@ class Protocol:
 
     def train_all(self) -> dict[str, Candidate]:
         """Early stopping goes back along the same runs that give the unregularised network."""
+        settings = self.settings
+        folds = self.rows.folds(settings.folds, settings.seed) if settings.folds else None
         runs = self._restarts("no regularisation, early stopping", self.rule)
         last = min(runs, key=lambda run: run.validation_error)
         early = min(runs, key=lambda run: run.least_validation_error)
@@ -86,7 +91,7 @@ class Protocol:
         }
         for name, penalty in PENALTIES.items():
             title, rule = name.replace("_", " "), self.rule._replace(penalty=penalty)
-            points = self._search(title, rule)
+            points = self._search(title, rule, folds)
             strength = min(points, key=lambda point: point.validation_error).strength
             runs = self._restarts(f"{title}, retraining", rule._replace(strength=strength))
             best = min(runs, key=lambda run: run.validation_error)
@@ -94,16 +99,15 @@ class Protocol:
         return candidates
 
     def _restarts(self, title: str, rule: Rule) -> list[Run]:
-        def restart(number: int) -> Run | None:
-            return self._converge(self.rows.halves, rule, number, traced=True)
-
-        runs = self._each(title, restart, range(self.settings.restarts))
+        count, halves = self.settings.restarts, self.rows.halves
+        tasks = (partial(_run, self.settings, halves, rule, n, True) for n in range(count))
+        runs = self._each(title, tasks, count)
         self.stages_done += 1
         if None in runs:
             raise self._divergence()
         return [run for run in runs if run]
 
-    def _search(self, title: str, rule: Rule) -> list[Point]:
+    def _search(self, title: str, rule: Rule, folds: Folds) -> list[Point]:
         points: dict[float, Point | None] = {}
 
         def best() -> float:
@@ -114,32 +118,32 @@ class Protocol:
 
         powers: list[float] = [*COARSE_POWERS]
         while powers:
-            points |= self._measure(f"{title}, coarse search", rule, powers)
+            points |= self._measure(f"{title}, coarse search", rule, folds, powers)
             beside = best() - 1, best() + 1
             powers = [
                 p for p in beside if p not in points and POWER_LIMITS[0] <= p <= POWER_LIMITS[1]
             ]
         self.stages_done += 1
         points |= self._measure(
-            f"{title}, fine search", rule, [best() + step for step in FINE_STEPS]
+            f"{title}, fine search", rule, folds, [best() + step for step in FINE_STEPS]
         )
         self.stages_done += 1
         return sorted(point for point in points.values() if point)
 
-    def _measure(self, title: str, rule: Rule, powers: list[float]) -> dict[float, Point | None]:
+    def _measure(
+        self, title: str, rule: Rule, folds: Folds, powers: list[float]
+    ) -> dict[float, Point | None]:
         """Every λ starts from the same random weights, so that they differ by λ alone."""
         rows, settings = self.rows, self.settings
-        folds = rows.folds(settings.folds, settings.seed) if settings.folds else None
         repeats = len(folds) if folds else settings.runs
 
-        def trial(index: int) -> Run | None:
-            power, repeat = powers[index // repeats], index % repeats
+        def trial(power: float, repeat: int) -> Task[Run | None]:
             split = rows.split(*folds[repeat]) if folds else rows.halves
-            return self._converge(
-                split, rule._replace(strength=10.0**power), -1 - repeat, traced=False
-            )
+            penalised = rule._replace(strength=10.0**power)
+            return partial(_run, settings, split, penalised, -1 - repeat, False)
 
-        runs = self._each(title, trial, range(len(powers) * repeats))
+        trials = (trial(power, repeat) for power in powers for repeat in range(repeats))
+        runs = self._each(title, trials, len(powers) * repeats)
         points: dict[float, Point | None] = {}
         for index, power in enumerate(powers):
             errors = [
@@ -151,29 +155,13 @@ class Protocol:
             )
         return points
 
-    def _converge(self, split: Split, rule: Rule, number: int, traced: bool) -> Run | None:
-        settings = self.settings
-        try:
-            return converge(
-                split,
-                settings.hidden,
-                rule,
-                settings.patience,
-                [settings.seed, number % 2**32],
-                traced,
-            )
-        except Diverged:
-            return None
-
-    def _each(
-        self, title: str, work: Callable[[int], Run | None], numbers: range
-    ) -> list[Run | None]:
-        runs = []
-        for run in self.threads.map(work, numbers):
-            runs.append(run)
-            fraction = (self.stages_done + len(runs) / len(numbers)) / STAGES
-            self.report(fraction, f"{title}: run {len(runs)} of {len(numbers)}")
-        return runs
+    def _each(self, title: str, tasks: Iterable[Task[Run | None]], count: int) -> list[Run | None]:
+        runs = {}
+        for number, run in self.pool.run(tasks):
+            runs[number] = run
+            fraction = (self.stages_done + len(runs) / count) / STAGES
+            self.report(fraction, f"{title}: run {len(runs)} of {count}")
+        return [runs[number] for number in range(count)]
 
     def _divergence(self) -> InputError:
         rule = self.rule
@@ -181,3 +169,13 @@ class Protocol:
             f"training diverged at rate {rule.rate:g} with momentum {rule.momentum:g}; "
             f"try --rate {rule.rate / 10:g}"
         )
+
+
+def _run(
+    settings: StudySettings, split: Split, rule: Rule, number: int, traced: bool, link: Link
+) -> Run | None:
+    seed = [settings.seed, number % 2**32]
+    try:
+        return converge(split, settings.hidden, rule, settings.patience, seed, traced, link.stop)
+    except Diverged:
+        return None

@@ -10,6 +10,16 @@ from bnnsolve.search.settings import all_cores
 ACTIVATIONS = ("tanh", "logistic", "relu")
 OUTPUTS = ("softmax", "linear")
 TASKS = ("classification", "regression")
+LIMITS = {
+    "hidden": (1, 10_000),
+    "batch": (1, 10**9),
+    "patience": (1, 10**6),
+    "restarts": (1, 1000),
+    "runs": (1, 1000),
+    "binary_rounds": (1, 10**6),
+    "seed": (0, 2**63),
+    "workers": (1, 1024),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,11 @@ class StudySettings:
         for name, choices in (("task", TASKS), ("activation", ACTIVATIONS), ("output", OUTPUTS)):
             if (value := getattr(self, name)) not in (None, *choices):
                 raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+        for name, (least, most) in LIMITS.items():
+            if not least <= (value := getattr(self, name)) <= most:
+                raise InputError(
+                    f"{name.replace('_', ' ')} must be from {least} to {most:,}, not {value}"
+                )
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise InputError(f"rate must be above 0, not {self.rate}")
         if not 0 <= self.momentum < 1:

@@ -1,0 +1,18 @@
+"""The versions on which a result depends."""
+
+import functools
+import platform
+from importlib import metadata
+
+from bnnsolve import __version__
+
+LIBRARIES = ("numpy", "numba", "ortools", "python-sat")
+
+
+@functools.cache
+def versions() -> dict[str, str]:
+    return {
+        "bnnsolve": __version__,
+        "python": platform.python_version(),
+        **{name: metadata.version(name) for name in LIBRARIES},
+    }
