@@ -11,7 +11,7 @@ from test_kernels import random_problem
 
 from bnnsolve.search.neighbourhoods import PICKERS, Situation, whole_network
 from bnnsolve.search.packed import pack
-from bnnsolve.search.reduction import priority_sample, reduce
+from bnnsolve.search.reduction import every_goal, priority_sample, reduce
 from bnnsolve.solvers import BACK_ENDS, cpsat
 from bnnsolve.solvers.subproblem import Request, Status, Subproblem
 
@@ -56,7 +56,7 @@ def hard_subproblem(rows=400, width=51, per_class=15):
     objective, _, _, weights = random_problem(0, width, 2, per_class, 0, rows)
     now = objective.score(pack(weights))
     area = whole_network(now.weights, width)
-    return reduce(objective, now, area, rows, np.random.default_rng(0))[0].subproblem()
+    return every_goal(objective, now, area).subproblem()
 
 
 @given(small_subproblems)
@@ -70,7 +70,7 @@ def test_a_subproblem_differs_from_the_objective_by_a_constant(case):
 def test_the_optimum_equals_brute_force(solver, case):
     problem, true_costs = case
     solution = solve(problem, solver)
-    assert (solution.status, solution.gap) == (Status.OPTIMAL, 0)
+    assert (solution.status, solution.bound) == (Status.OPTIMAL, problem.cost(solution.chosen))
     assert true_costs[solution.chosen] == min(true_costs.values())
 
 
@@ -88,15 +88,23 @@ def test_one_worker_proves_a_whole_network_that_cannot_fit_every_row():
 def test_the_hint_is_complete_and_feasible(case):
     problem, _ = case
     model, solver = cpsat.Model(problem), cpsat.new_solver(Request("cpsat", 30), 30)
+    model.set_hint([False] * problem.choices)
     solver.parameters.fix_variables_to_their_hinted_value = True
     assert len(model.model.proto.solution_hint.vars) == len(model.model.proto.variables)
     assert model.solve(solver).chosen == (False,) * problem.choices
 
 
-@every_solver
+@pytest.mark.parametrize("solver", sorted(set(BACK_ENDS) - {"anytime"}))
 def test_no_time_gives_status_unknown_and_no_choices(solver):
     solution = solve(hard_subproblem(100), solver, seconds=0)
     assert (solution.status, solution.chosen) == (Status.UNKNOWN, ())
+
+
+def test_the_anytime_solver_has_a_model_whenever_it_is_stopped():
+    problem = hard_subproblem(200, 9, 3)
+    at_once, later = (solve(problem, "anytime", work, counted=True) for work in (0, 0.05))
+    assert at_once.status == later.status == Status.FEASIBLE
+    assert problem.cost(later.chosen) < problem.cost(at_once.chosen)
 
 
 @every_solver

@@ -29,7 +29,9 @@ PerClass = Annotated[int | None, option("N", "Perceptrons per class. [default: 1
 Seed = Annotated[int, option("N", "Seed of every random choice.", min=0)]
 Workers = Annotated[int | None, option("N", "Cores to use. [default: all]", min=1)]
 Test = Annotated[str | None, option("FILE", "Rows to score once, at the end.")]
-Solver = Annotated[str, option("NAME", f"The MaxSAT algorithm: {' or '.join(MAXSAT_SOLVERS)}.")]
+Solver = Annotated[
+    str, option("NAME|COMMAND", f"{', '.join(MAXSAT_SOLVERS)}, or a MaxSAT program's command.")
+]
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,12 @@ class SolverOptions:
         bool,
         Option("--plain", help="One model of the whole network, for the correct rows of a batch."),
     ] = False
+    max_margin: Annotated[
+        bool, Option("--max-margin", help="As --plain, then widen the margins of the signs.")
+    ] = False
+    symmetry: Annotated[
+        bool | None, Option(help="Break a whole network's symmetries. [default: if it is small]")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -103,8 +111,9 @@ class SearchOptions:
         if free not in (None, "all") and not str(free).isdecimal():
             raise InputError(f"--free takes a number of weights or 'all', not {free!r}")
         given = vars(self) | {"free": int(free) if free and free.isdecimal() else free}
-        chosen: dict[str, Any] = dict(PLAIN) if solving.plain else {}
+        chosen: dict[str, Any] = dict(PLAIN) if solving.plain or solving.max_margin else {}
         chosen |= {name: value for name, value in given.items() if value is not None}
+        chosen |= {"symmetry": solving.symmetry, "max_margin": solving.max_margin}
         return Settings(engine=engine, batch=solving.batch, solver=solver, **chosen)
 
 

@@ -80,24 +80,43 @@ def describe_search(outcome: Outcome, encoder: Encoder, rows: int) -> Iterator[s
             title = "after annealing"
         yield f"{title}, {stage.seconds:.2f} s: {describe_snapshot(stage, rows)}"
     if kinds:
-        tried, optimal, improving = (
+        tried, optimal, exact, improving = (
             sum(getattr(kind, count) for kind in kinds)
-            for count in ("tried", "optimal", "improving")
+            for count in ("tried", "optimal", "exact", "improving")
         )
-        yield f"subproblems: {tried} tried, {optimal} proved optimal, {improving} improving"
-    if outcome.batch:
-        yield _describe_batch(outcome.batch, counts_rows=settings.margin == 0)
+        yield (
+            f"subproblems: {tried} tried, {optimal} proved optimal "
+            f"({optimal - exact} of them for a sample of the rows only), {improving} improving"
+        )
+    yield from describe_proofs(outcome)
     if outcome.interrupted:
         yield "interrupted: these are the best weights so far"
 
 
-def _describe_batch(batch: BatchReport, counts_rows: bool) -> str:
-    opening = f"whole-network model, on its batch of {batch.rows} rows only: status {batch.status}"
+def describe_proofs(outcome: Outcome) -> Iterator[str]:
+    if outcome.batch:
+        yield from _describe_batch(outcome.batch, outcome)
+    yield from (f"proof: {proof.statement}" for proof in outcome.proofs)
+    if outcome.settings.back_end and not outcome.proofs:
+        yield "proof: none that these weights are optimal"
+
+
+def _describe_batch(batch: BatchReport, outcome: Outcome) -> Iterator[str]:
+    whole = batch.rows == outcome.objective_rows
+    rows = f"all {batch.rows} rows" if whole else f"its batch of {batch.rows} rows only"
+    unit = "" if outcome.settings.margin else " correct rows"
+    found, fate = f"objective {batch.objective}{unit}, bound {batch.bound}", ""
     if batch.objective is None:
-        return f"{opening}; the solver had no model in time, so the weights are as they were"
-    unit = " correct rows" if counts_rows else ""
-    fate = "" if batch.kept else "; no better on all the rows, so the weights are as they were"
-    return f"{opening}, objective {batch.objective}{unit}, bound {batch.bound}{fate}"
+        found, fate = f"bound {batch.bound}{unit}", "the solver had no model in time"
+    elif not batch.kept:
+        fate = "worse on all the rows"
+    yield (
+        f"whole-network model, on {rows}: status {batch.status}, {found}"
+        + (f"; {fate}, so the weights are as they were" if fate else "")
+        + (f"; the gap that remains is {batch.gap}" if batch.gap else "")
+    )
+    if (margin := batch.max_margin) and batch.kept:
+        yield f"margin: {margin.rows} rows stay correct with any {margin.flips} input(s) flipped"
 
 
 def describe_interval(accuracy: Accuracy) -> str:
@@ -105,7 +124,11 @@ def describe_interval(accuracy: Accuracy) -> str:
     return f"{accuracy} (95% interval {low:.2f}% to {high:.2f}%)"
 
 
-def describe_result(record: Record, weights: Path, best: Path, verdict: Verdict) -> Iterator[str]:
+def without_encoder(record: Record) -> Record:
+    return {key: value for key, value in record.items() if key != "encoder"}
+
+
+def describe_weights(record: Record, weights: Path) -> Iterator[str]:
     training, held_out = record["training"], record["held_out"]
     yield f"training accuracy: {Accuracy(training['correct'], training['rows'])} (verified)"
     yield f"robust accuracy: {training['robust_accuracy']:.2f}% (on noisy copies; it ranks runs)"
@@ -117,6 +140,10 @@ def describe_result(record: Record, weights: Path, best: Path, verdict: Verdict)
         else:
             yield f"held-out accuracy: {figure} on {rows}"
     yield f"weights: {weights}"
+
+
+def describe_result(record: Record, weights: Path, best: Path, verdict: Verdict) -> Iterator[str]:
+    yield from describe_weights(record, weights)
     if verdict.kept:
         yield f"the earlier {best.name} is kept as {verdict.kept}"
     holds = ""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Shorts, Words
+from bnnsolve.arrays import Ints, Shorts, Words
 from bnnsolve.machine import compiled
 from bnnsolve.search.packed import Rows, count_votes, fire
 
@@ -65,6 +65,13 @@ class Objective(NamedTuple):
     rows: Rows  # the training rows, then noisy copies of them
     margin: int
     real_rows: int
+
+    def on(self, chosen: Ints) -> "Objective":
+        return Objective(self.rows.take(chosen), self.margin, len(chosen))
+
+    def in_its_unit(self, cost: int) -> int:
+        """How a cost is reported: with margin 0, as the number of correct rows."""
+        return cost if self.margin else len(self.rows.labels) - cost
 
     def score(self, weights: Words) -> "Scored":
         return self._scored(weights, count_votes(self.rows, weights))

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bnnsolve.arrays import Signs
+from bnnsolve.search.proofs import Proof, proofs_of
 from bnnsolve.search.settings import Settings
 
 
@@ -25,11 +26,19 @@ class KindReport:
     name: str
     size: float
     tried: int = 0
-    optimal: int = 0
+    optimal: int = 0  # for the goals that the solver was given
+    exact: int = 0  # of those, the ones that were given every goal
     improving: int = 0
     gain: int = 0
     building_seconds: float = 0.0  # picking the weights and reducing the rows
     solving_seconds: float = 0.0  # in the solver's process
+
+
+@dataclass(frozen=True)
+class MarginReport:
+    rows: int  # the correct ones of the batch
+    flips: int  # of any inputs, which the votes that win these rows survive
+    proved: bool  # that one more is impossible
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,8 @@ class BatchReport:
     objective: int | None = None
     bound: int | None = None
     kept: bool = False
+    gap: int | None = None  # between the bound and the weights that the run ends with
+    max_margin: MarginReport | None = None
 
 
 @dataclass
@@ -56,7 +67,12 @@ class Outcome:
     rows_swept: int = 0  # by the annealer: rows times visits to every perceptron
     neighbourhoods: list[KindReport] = field(default_factory=list)
     batch: BatchReport | None = None
+    settled: int = 0  # neighbourhoods of `weights` that are proved to hold nothing better
     interrupted: bool = False
+
+    @property
+    def proofs(self) -> list[Proof]:
+        return [*proofs_of(self)]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -65,6 +81,7 @@ class Outcome:
             "stages": [*map(asdict, self.stages)],
             "neighbourhoods": [*map(asdict, self.neighbourhoods)],
             "batch": asdict(self.batch) if self.batch else None,
+            "proofs": [proof._asdict() for proof in self.proofs],
             "history": [*map(asdict, self.history)],
         }
 

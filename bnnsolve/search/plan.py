@@ -9,15 +9,16 @@ from bnnsolve.search.settings import Settings
 
 SECONDS_PER_ROUND = 0.05  # of nominal work
 BLEND = 0.3
-BATCH_FACTOR = 24
-MOST_ROWS = 600_000
+BATCH_FACTOR = 24  # rows in a batch, over the root of the visits to a row that the time allows
+MOST_ROWS = 600_000  # in a batch
 MOST_COPIES = 400  # of one row, in one batch
 MOST_OUTPUTS = 60_000_000  # rows times perceptrons, at a byte each for each worker
-MOST_WORDS = 4_000_000
+MOST_WORDS = 4_000_000  # of a batch, at 8 bytes each
 HOTTEST, COLDEST = 4e-3, 2e-4  # per row, times the root of the width
-FIRST_SHARE = 0.3
-PASSES = 6
-SWEEPS = 6
+FIRST_SHARE = 0.3  # of the last batch's rows, in the first
+PASSES = 6  # over a perceptron's weights in one visit, which pays for gathering its rows
+SWEEPS = 6  # over the perceptrons, before the copies are drawn afresh
+PROVABLE_WEIGHTS = 500  # beyond this, breaking symmetries only slows the search for a solution
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,10 @@ def with_defaults(settings: Settings, rows: Rows) -> Settings:
     margin = (
         default_margin(rows, settings.per_class) if settings.margin is None else settings.margin
     )
-    return replace(settings, margin=margin, noise=noise, blend=blend)
+    symmetry = settings.symmetry
+    if symmetry is None:
+        symmetry = rows.classes * settings.per_class * rows.width <= PROVABLE_WEIGHTS
+    return replace(settings, margin=margin, noise=noise, blend=blend, symmetry=symmetry)
 
 
 def make_plan(settings: Settings, rows: Rows, originals: int) -> Plan:

@@ -36,6 +36,11 @@ class Neighbourhood(NamedTuple):
         np.bitwise_xor.at(changed, owners[taken], self.masks[taken])
         return changed
 
+    def identity(self) -> bytes:
+        """Equal for the same choices in any order."""
+        owners = np.repeat(self.perceptrons, np.diff(self.spans)).astype(np.uint64)
+        return b"".join(sorted(map(bytes, np.column_stack([owners, self.masks]))))
+
 
 class Draft(NamedTuple):
     """One goal in the making. The first four are a line of `Goals`."""
@@ -237,24 +242,28 @@ def write_goals(
     return polarities, needs, sides, bounds
 
 
-def reduce(
-    objective: Objective,
-    now: Scored,
-    area: Neighbourhood,
-    batch: int,
-    rng: np.random.Generator,
-    candidates: Ints | None = None,
-) -> tuple[Goals, float]:
-    """The goals for the given rows, or for all, and the share of their weight that is kept."""
-    coverage = 1.0
-    if candidates is None:
-        candidates = movable_rows(objective.rows, now, area, objective.margin)
-        affordable = max(batch, ROW_CHOICES // area.masks.size)
-        if len(candidates) > affordable:
-            coverage = affordable / len(candidates)
-            candidates = np.sort(rng.choice(candidates, affordable, replace=False))
+def every_goal(objective: Objective, now: Scored, area: Neighbourhood) -> Goals:
+    found, weights = _merge(objective, now, area, np.arange(len(objective.rows.labels)))
+    return Goals(area.spans, *write_goals(objective.rows, now, area, found), weights)
+
+
+def _merge(
+    objective: Objective, now: Scored, area: Neighbourhood, candidates: Ints
+) -> tuple[Ints, Ints]:
     found, weights = merged_goals(objective.rows, now, area, objective.margin, candidates)
-    found, weights = found[weights != 0], weights[weights != 0]
+    return found[weights != 0], weights[weights != 0]
+
+
+def reduce(
+    objective: Objective, now: Scored, area: Neighbourhood, batch: int, rng: np.random.Generator
+) -> tuple[Goals, float]:
+    """At most `batch` goals, and the share of all the goals' weight that they have."""
+    coverage, candidates = 1.0, movable_rows(objective.rows, now, area, objective.margin)
+    affordable = max(batch, ROW_CHOICES // area.masks.size)
+    if len(candidates) > affordable:
+        coverage = affordable / len(candidates)
+        candidates = np.sort(rng.choice(candidates, affordable, replace=False))
+    found, weights = _merge(objective, now, area, candidates)
     if len(weights) > batch:
         kept, reweighted = priority_sample(weights, batch, rng)
         coverage *= np.abs(weights[kept]).sum() / np.abs(weights).sum()

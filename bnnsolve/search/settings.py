@@ -1,15 +1,15 @@
 """Everything that a user can choose about a search."""
 
-import math
 import os
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bnnsolve.errors import InputError
-from bnnsolve.solvers import MAXSAT_SOLVERS
+from bnnsolve.solvers import MAXSAT_SOLVERS, command_of
 
 ENGINES = ("anneal", "cpsat", "maxsat")
 DEFAULT_PER_CLASS = 15
+MOST_SECONDS = 10**8  # three years; timers overflow not far above
 MOST_VOTES = 4000  # votes and margins are added in 16 bits
 
 # One model of the whole network that maximises the correct rows of a batch.
@@ -37,17 +37,21 @@ class Settings:
     per_class: int = DEFAULT_PER_CLASS
     batch: int = 400
     free: int | Literal["all"] | None = None  # None: adapts
-    solver: str = "rc2"
+    solver: str = "rc2"  # or the command of an external one
+    symmetry: bool | None = (
+        None  # break it, in a model of the whole network; None: if that is small
+    )
+    max_margin: bool = False
 
     def __post_init__(self) -> None:
         if self.engine not in ENGINES:
             raise InputError(f"unknown engine {self.engine!r}; choose from {', '.join(ENGINES)}")
         if self.solver not in MAXSAT_SOLVERS:
-            raise InputError(
-                f"unknown solver {self.solver!r}; choose from {', '.join(MAXSAT_SOLVERS)}"
-            )
-        if not 0 < self.time < math.inf:
-            raise InputError(f"time must be a positive number of seconds, not {self.time}")
+            command_of(self.solver)
+        if self.max_margin and (self.engine == "anneal" or (self.free, self.margin) != ("all", 0)):
+            raise InputError("max-margin is for cpsat and maxsat, with free 'all' and margin 0")
+        if not 0 < self.time <= MOST_SECONDS:
+            raise InputError(f"time must be above 0 and at most {MOST_SECONDS} s, not {self.time}")
         for name, chance in (("noise", self.noise), ("blend", self.blend)):
             if chance is not None and not 0 <= chance < 1:
                 raise InputError(f"{name} must be at least 0 and below 1, not {chance}")

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnsolve.arrays import Ints, Signs, Words, to_signs
-from bnnsolve.errors import InputError
 from bnnsolve.search.annealer import Annealer
+from bnnsolve.search.batch import solve_batch
 from bnnsolve.search.budget import Budget
 from bnnsolve.search.focus import sweep
-from bnnsolve.search.loop import SolverStage
+from bnnsolve.search.limits import check_search
+from bnnsolve.search.loop import improve
 from bnnsolve.search.neighbourhoods import Situation, scattered_flips
 from bnnsolve.search.noise import Copier, balanced
 from bnnsolve.search.objective import Objective, Scored
@@ -22,11 +23,11 @@ from bnnsolve.search.packed import Rows, pack, unpack
 from bnnsolve.search.plan import Plan, make_plan, with_defaults
 from bnnsolve.search.reduction import reduce
 from bnnsolve.search.settings import Settings
+from bnnsolve.search.solving import SolverStage
 from bnnsolve.solvers.processes import SolverProcesses
 
 WARM_SHARE = 0.48  # of the time; a little under half, since the last sweep may run over
 REHEAT = 0.5  # given weights are annealed from half-way down, which keeps their structure
-LARGEST_MODEL = 20_000_000  # free weights times batch
 HISTORY_STEP = 1.1  # ratio between the times of neighbouring entries
 
 
@@ -64,7 +65,7 @@ def search(
 ) -> Outcome:
     settings = with_defaults(settings, rows)
     shape = rows.classes * settings.per_class, rows.width
-    _check_size(settings, shape[0] * shape[1], len(rows.labels))
+    check_search(settings, rows)
     rng = np.random.default_rng(settings.seed)
     back_end, whole = settings.back_end, settings.free == "all"
 
@@ -108,9 +109,9 @@ def search(
             report = functools.partial(chronicle.note, back_end, (outcome.fraction, 1))
             stage = SolverStage(objective, settings, solvers, threads, part, rng, report)
             if whole:
-                now, outcome.batch = stage.solve_whole(now)
+                now, outcome.batch = solve_batch(stage, now)
             else:
-                now, outcome.neighbourhoods = stage.improve(now, pool)
+                now, outcome.neighbourhoods, outcome.settled = improve(stage, now, pool)
             report(1, now)
             chronicle.close_stage()
     outcome.interrupted = stop.is_set()
@@ -131,17 +132,6 @@ def make_objective(
         words=np.hstack([rows.words, extra.words]), labels=np.hstack([rows.labels, extra.labels])
     )
     return Objective(joined, settings.margin or 0, len(rows.labels))
-
-
-def _check_size(settings: Settings, weights: int, rows: int) -> None:
-    if settings.back_end and settings.free:
-        free = weights if settings.free == "all" else min(weights, settings.free)
-        if free * (settings.batch if settings.noise else min(settings.batch, rows)) > LARGEST_MODEL:
-            raise InputError(
-                f"a model of {free} free weights and {settings.batch} rows would not fit in "
-                f"memory; use --batch {max(1, LARGEST_MODEL // free)} or less, or free fewer "
-                "weights"
-            )
 
 
 @functools.cache

@@ -1,9 +1,47 @@
 """Exact solvers. Each back end only translates a `Subproblem`, and has one function, `solve`."""
 
+import shlex
+import shutil
+from dataclasses import dataclass
+
+from bnnsolve.errors import InputError
+
 # Each solver's module, which is imported only in the process that runs it.
 BACK_ENDS = {
     "cpsat": "bnnsolve.solvers.cpsat",
     "rc2": "bnnsolve.solvers.maxsat",
     "rc2-stratified": "bnnsolve.solvers.maxsat",
+    "anytime": "bnnsolve.solvers.anytime",
 }
+EXTERNAL = "bnnsolve.solvers.external"  # for any other name, which is a command
 MAXSAT_SOLVERS = tuple(name for name in BACK_ENDS if name != "cpsat")
+CARDINALITY_ENCODINGS = ("kmtotalizer", "totalizer", "seqcounter", "sortnetwrk", "cardnetwrk")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a WCNF file is written."""
+
+    cardinality: str = CARDINALITY_ENCODINGS[0]
+    old_header: bool = False
+
+    def __post_init__(self) -> None:
+        if self.cardinality not in CARDINALITY_ENCODINGS:
+            raise InputError(
+                f"unknown cardinality encoding {self.cardinality!r}; "
+                f"choose from {', '.join(CARDINALITY_ENCODINGS)}"
+            )
+
+
+def command_of(solver: str) -> list[str]:
+    """The words of an external solver's command. No shell ever sees them."""
+    try:
+        words = [solver] if shutil.which(solver) else shlex.split(solver)
+    except ValueError as error:
+        raise InputError(f"solver {solver!r}: {str(error).lower()}") from None
+    if not words or not shutil.which(words[0]):
+        raise InputError(
+            f"unknown solver {solver!r}; choose from {', '.join(MAXSAT_SOLVERS)}, "
+            "or give the command of a program that can be run"
+        )
+    return words

@@ -21,13 +21,13 @@ class Model:
             self.literals[number], self.literals[-number] = variable, ~variable
         self.add_gates()
         self.add_objective()
-        self.set_hint([False] * problem.choices)
 
     def add_gates(self) -> None:
         """A gate's literal holds only if enough of its inputs do."""
         for literal, rule in self.problem.implications():
             total = cp_model.LinearExpr.sum([self.literals[each] for each in rule.literals])
             self.model.add(total >= rule.bound).only_enforce_if(self.literals[literal])
+        self.model.add_bool_and([self.literals[literal] for literal in self.problem.required])
 
     def add_objective(self) -> None:
         """Minimise the weight of the goals that are missed."""
@@ -49,8 +49,9 @@ class Model:
             # The solver's values are garbage now, and reading them does not raise.
             return Solution(Status.UNKNOWN, work=work)
         chosen = tuple(map(solver.boolean_value, self.variables[: self.problem.choices]))
-        gap = self.problem.cost(chosen) - max(0, math.ceil(solver.best_objective_bound - 1e-6))
-        return Solution(STATUSES[outcome] if gap else Status.OPTIMAL, chosen, gap, work)
+        bound = max(0, math.ceil(solver.best_objective_bound - 1e-6))
+        proved = self.problem.cost(chosen) == bound
+        return Solution(Status.OPTIMAL if proved else STATUSES[outcome], chosen, bound, work)
 
 
 def new_solver(request: Request, seconds: float) -> cp_model.CpSolver:
@@ -80,6 +81,7 @@ def solve(problem: Subproblem, request: Request) -> Solution:
         return request.seconds - (0 if request.counted else time.perf_counter() - started)
 
     model = Model(problem)
+    model.set_hint([False] * problem.choices)
     solver = new_solver(request, seconds_left())
     if not request.whole_network or solver.parameters.num_workers > 1:
         return model.solve(solver)

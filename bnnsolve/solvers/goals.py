@@ -1,6 +1,7 @@
 """Goals as arrays: how a subproblem travels from the search to a solver's process."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,8 @@ from bnnsolve.arrays import Ints, Shorts
 from bnnsolve.solvers.subproblem import Subproblem
 
 SHARED = 0
+
+Order = tuple[list[int], list[int]]  # literals as two binary numbers, of which the first is no more
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Goals:
     sides: Shorts  # goal x perceptron: the contest that counts the gate, or SHARED
     bounds: Shorts  # goal x contest: how many gates must hold; 0 where there is no contest
     weights: Ints  # negative where it pays to miss the goal
+    orders: Sequence[Order] = ()  # these break symmetries
+    present_cost: int | None = None  # if given, costs are the objective's own, not relative ones
+
+    def hardened(self, flips: int) -> "Goals":
+        """The same goals, with every sign to hold whichever `flips` inputs are flipped."""
+        more = flips * np.sign(self.weights)[:, None] * (self.needs > 0)
+        return replace(self, needs=(self.needs + more).astype(np.int16), present_cost=None)
 
     def subproblem(self) -> Subproblem:
         problem = Subproblem(choices=int(self.spans[-1]))
@@ -49,4 +59,8 @@ class Goals:
                 if bound
             ]
             problem.reward(problem.at_least(len(margins), margins), weight)
+        if self.present_cost is not None:
+            problem.add_constant(self.present_cost - problem.cost([False] * problem.choices))
+        for lesser, greater in self.orders:
+            problem.require_order(lesser, greater)
         return problem

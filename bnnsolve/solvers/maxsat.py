@@ -2,6 +2,7 @@
 
 import threading
 import time
+from typing import Any
 
 from pysat.examples.rc2 import RC2, RC2Stratified
 from pysat.formula import WCNFPlus
@@ -9,7 +10,8 @@ from pysat.formula import WCNFPlus
 from bnnsolve.solvers.subproblem import Request, Solution, Status, Subproblem
 
 ALGORITHMS = {"rc2": RC2, "rc2-stratified": RC2Stratified}
-ORACLE = "gluecard4"  # propagates at-most constraints natively
+# Propagates at-most constraints natively. So does Gluecard, but it can ignore a limit for minutes.
+ORACLE = "minicard"
 PROPAGATIONS_PER_SECOND = 2_000_000
 
 
@@ -24,9 +26,14 @@ def formula_of(problem: Subproblem) -> WCNFPlus:
         else:
             # The literal counts `bound` times, so when it holds, that many inputs may not fail.
             formula.atms.append([[-each for each in inputs] + [literal] * bound, len(inputs)])
+    formula.hard.extend([literal] for literal in problem.required)
     for literal, weight in problem.goals.items():
         formula.append([literal], weight=weight)
     return formula
+
+
+def work_of(oracle: Any) -> float:
+    return float(oracle.accum_stats()["propagations"] / PROPAGATIONS_PER_SECOND)
 
 
 def solve(problem: Subproblem, request: Request) -> Solution:
@@ -34,6 +41,8 @@ def solve(problem: Subproblem, request: Request) -> Solution:
     if not problem.goals:
         return Solution(Status.OPTIMAL, (False,) * problem.choices)
     with ALGORITHMS[request.solver](formula_of(problem), solver=ORACLE) as rc2:
+        if request.whole_network:
+            rc2.oracle.set_phases(list(problem.true_literals([False] * problem.choices)))
         # RC2 takes no time limit: it is stopped by its oracle's budget, or from another thread.
         alarm = threading.Timer(deadline - time.perf_counter(), rc2.interrupt)
         if request.counted:
@@ -44,10 +53,8 @@ def solve(problem: Subproblem, request: Request) -> Solution:
         alarm.cancel()
         if alarm.is_alive():
             alarm.join()
-        work = rc2.oracle.accum_stats()["propagations"] / PROPAGATIONS_PER_SECOND
+        bound, work = rc2.cost, work_of(rc2.oracle)
     # The hard part is always satisfiable, so no model means no time. A model is optimal.
     if model is None:
-        return Solution(Status.UNKNOWN, work=work)
-    true = set(model)
-    chosen = tuple(number in true for number in range(1, problem.choices + 1))
-    return Solution(Status.OPTIMAL, chosen, work=work)
+        return Solution(Status.UNKNOWN, bound=bound, work=work)
+    return Solution(Status.OPTIMAL, problem.chosen_in(set(model)), bound, work)

@@ -12,11 +12,13 @@ import queue
 import signal
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
 from typing import Any
 
-from bnnsolve.solvers import BACK_ENDS
+from bnnsolve.errors import InputError
+from bnnsolve.solvers import BACK_ENDS, EXTERNAL
 from bnnsolve.solvers.goals import Goals
 from bnnsolve.solvers.subproblem import Request, Solution, Status
 
@@ -29,7 +31,7 @@ class SolverProcesses:
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._processes = [
             subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, solver],
+                [sys.executable, "-P", "-m", __name__, solver, str(os.getpid())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ
@@ -56,39 +58,44 @@ class SolverProcesses:
             self._idle.put(process)
 
     def interrupt(self) -> None:
-        """Ask for the best solutions so far. CP-SAT hands them over; RC2 has none, and ends."""
+        """Ask for the best solutions so far. RC2 has none, and ends."""
         self._closed = True
         for process in self._processes:
             process.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
 
-    def kill(self) -> None:
+    def end(self) -> None:
         """Every solve that is under way returns with status unknown."""
         self._closed = True
         for process in self._processes:
-            process.kill()
+            process.terminate()  # at once, unless there is an external program to end first
 
     def close(self) -> None:
-        self.kill()
+        self.end()
         for process in self._processes:
             with contextlib.suppress(OSError), process:
                 pass
 
     def _receive(self, process: Any) -> Any:
         try:
-            return pickle.load(process.stdout)
+            answer = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
             # A service manager signals every process at once; that is a stop, not a crash.
             if self._closed or process.wait() == -signal.SIGTERM:
                 return None
             raise ChildProcessError(f"the solver ended with status {process.returncode}") from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
 
-def serve(solver: str) -> None:
+def serve(solver: str, parent: int) -> None:
     """Answer requests on standard input until it closes."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    back_end = importlib.import_module(BACK_ENDS[solver])
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    back_end = importlib.import_module(BACK_ENDS.get(solver, EXTERNAL))
     answer: Any = "ready"
-    with contextlib.suppress(EOFError, BrokenPipeError):
+    with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             pickle.dump(answer, sys.stdout.buffer)
             sys.stdout.buffer.flush()
@@ -97,8 +104,19 @@ def serve(solver: str) -> None:
             problem = goals.subproblem()
             if not request.counted:
                 request = replace(request, seconds=request.seconds + started - time.perf_counter())
-            answer = back_end.solve(problem, request), time.perf_counter() - started
+            try:
+                answer = back_end.solve(problem, request), time.perf_counter() - started
+            except (OSError, InputError) as error:
+                answer = error
+    os._exit(0)  # nobody is left to read what is still in the buffer
+
+
+def _follow(parent: int) -> None:
+    """A search that is killed outright cannot end its solvers, so they end themselves."""
+    while os.getppid() == parent or os.name != "posix":
+        time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(sys.argv[1], int(sys.argv[2]))

@@ -5,7 +5,7 @@ choices, each of which changes some weights. Every later one is a gate over earl
 margins over one rival, and the argmax over all rivals are all gates.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -27,6 +27,7 @@ class Subproblem:
     choices: int
     gates: dict[AtLeast, int] = field(default_factory=dict)  # each rule's variable
     goals: dict[int, int] = field(default_factory=dict)  # each literal's weight
+    required: list[int] = field(default_factory=list)  # literals that must hold
 
     @property
     def variables(self) -> int:
@@ -47,9 +48,21 @@ class Subproblem:
         if weight:
             self.goals[literal if weight > 0 else -literal] = abs(weight)
 
+    def add_constant(self, cost: int) -> None:
+        """A goal that is never met, since not every file format has constants."""
+        if cost:
+            self.reward(self.gates.setdefault(AtLeast(1, ()), self.variables + 1), cost)
+
+    def require_order(self, lesser: Sequence[int], greater: Sequence[int]) -> None:
+        """As binary numbers: each digit decides, or else hands the question to the next."""
+        rest: list[int] = []
+        for low, high in zip(reversed(lesser), reversed(greater), strict=True):
+            rest = [self.at_least(1 + len(rest), [-low, high, *rest])]
+        self.required += rest
+
     def implications(self) -> Iterator[tuple[int, AtLeast]]:
         """Pairs "this literal implies that rule", in just the directions that a goal depends on."""
-        wanted = set(self.goals)
+        wanted = {*self.goals, *self.required}
         for rule, variable in reversed(self.gates.items()):
             for literal in (variable, -variable):
                 if literal in wanted:
@@ -65,8 +78,13 @@ class Subproblem:
             true.add(variable if holds else -variable)
         return true
 
+    def chosen_in(self, true: Container[int]) -> tuple[bool, ...]:
+        return tuple(number in true for number in range(1, self.choices + 1))
+
     def cost(self, chosen: Sequence[bool]) -> int:
-        true = self.true_literals(chosen)
+        return self.missed(self.true_literals(chosen))
+
+    def missed(self, true: Container[int]) -> int:
         return sum(weight for literal, weight in self.goals.items() if literal not in true)
 
 
@@ -90,5 +108,5 @@ class Status(StrEnum):
 class Solution:
     status: Status
     chosen: tuple[bool, ...] = ()  # empty if the status is unknown
-    gap: int = 0  # the most by which other choices could lower the cost
+    bound: int = 0  # no choices cost less
     work: float = 0.0  # the solver's counted steps, in nominal seconds
