@@ -8,7 +8,7 @@ import os
 import time
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from bnnsolve.errors import InputError
 
 DRAFT_TAG = "[0-9a-f]" * 32
 ABANDONED_AFTER = 600.0  # seconds; a younger draft may belong to a process that is still writing
+
+Content = str | bytes | Iterable[str]
 
 
 def read_text(path: Path) -> str:
@@ -45,7 +47,13 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
+    for path in inputs:
+        if output.exists() and path.exists() and output.samefile(path):
+            raise InputError(f"the output would overwrite {path}; choose another --output")
+
+
+def write_atomically(path: Path, content: Content) -> None:
     with drafted(path, content) as draft:
         draft.replace(path)
     remove_drafts(path)
@@ -62,7 +70,7 @@ def json_bytes(content: Any) -> bytes:
 
 
 @contextmanager
-def drafted(path: Path, content: str | bytes) -> Iterator[Path]:
+def drafted(path: Path, content: Content) -> Iterator[Path]:
     """A hidden file beside `path`, complete and on the disk, for the caller to rename."""
     if path.exists() and not path.is_file():
         # Renaming would put a file in the place of a device, such as /dev/null.
@@ -71,7 +79,8 @@ def drafted(path: Path, content: str | bytes) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            for piece in [content] if isinstance(content, str | bytes) else content:
+                file.write(piece.encode() if isinstance(piece, str) else piece)
             file.flush()
             os.fsync(file.fileno())
         yield draft

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from bnnsolve import __version__
-from bnnsolve.cli import crossval, study, train, use
+from bnnsolve.cli import crossval, exchange, plot, study, train, use
 from bnnsolve.cli.options import with_option_groups
+from bnnsolve.data.printing import printable
 from bnnsolve.errors import InputError, VerificationError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -17,7 +18,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 for command in (
     *(train.cpsat, train.maxsat, train.anneal, crossval.crossval),
     *(use.verify, use.predict, use.export, use.download),
-    study.study,
+    *(exchange.encode, exchange.decode),
+    *(plot.plot, study.study),
 ):
     app.command()(with_option_groups(command))
 
@@ -41,11 +43,13 @@ def run(arguments: list[str]) -> int:
         message, status = error.format_message(), 2
     except (InputError, VerificationError) as error:
         message, status = str(error), 1
+    except MemoryError:
+        message, status = "out of memory; use fewer rows or columns, or lower --per-class", 1
     except OSError as error:
         message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
     else:
         return int(status or 0)
-    print("error:", *message.splitlines(), file=sys.stderr)
+    print("error:", printable(" ".join(message.splitlines())), file=sys.stderr)
     return int(status)
 
 
@@ -55,4 +59,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
-    sys.exit(run(sys.argv[1:]))
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except OSError as error:
+        # What is still in the buffer would fail once more, and loudly, when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1 if isinstance(error, BrokenPipeError) else f"error: {error.strerror}")
+    sys.exit(status)

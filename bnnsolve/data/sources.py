@@ -41,6 +41,31 @@ class Source:
         sha256 = checksum(path)
         return Source(path, sha256, catalogue.recognise(sha256), by_name=False)
 
+    @staticmethod
+    def find(data: dict[str, str], owner: Path) -> "Source":
+        """The unchanged data that a stored file names, where it was or where it may have moved."""
+        known = catalogue.recognise(data["sha256"])
+        moved = [
+            data["file"],
+            str(catalogue.data_folder() / data["file"]),
+            str(owner.parent / data["source"]),
+            str(owner.parent / data["file"]),
+            *([known.name] if known else []),
+        ]
+        problem = "is missing"
+        for address in (data["source"], *moved):
+            try:
+                source = Source.open(address)
+            except (ValueError, OSError):  # an InputError, or text that can be no file's name
+                continue
+            if source.sha256 == data["sha256"]:
+                return source
+            if address == data["source"]:
+                problem = "has changed since training"
+        raise InputError(
+            f"the data of {owner}, {data['source']}, {problem}; give a file with --data"
+        )
+
     @property
     def is_sample(self) -> bool:
         return self.known is KNOWN[catalogue.SAMPLE]

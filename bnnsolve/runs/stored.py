@@ -110,25 +110,4 @@ class Stored:
             raise InputError(
                 f"{self.path} has no record that names its data; give the file with --data"
             )
-        data = self.record["data"]
-        known = catalogue.recognise(data["sha256"])
-        moved = [
-            data["file"],
-            str(catalogue.data_folder() / data["file"]),
-            str(self.path.parent / data["source"]),
-            str(self.path.parent / data["file"]),
-            *([known.name] if known else []),
-        ]
-        problem = "is missing"
-        for address in (data["source"], *moved):
-            try:
-                source = Source.open(address)
-            except (ValueError, OSError):  # an InputError, or text that can be no file's name
-                continue
-            if source.sha256 == data["sha256"]:
-                return source
-            if address == data["source"]:
-                problem = "has changed since training"
-        raise InputError(
-            f"the data of {self.path}, {data['source']}, {problem}; give a file with --data"
-        )
+        return Source.find(self.record["data"], self.path)
