@@ -2,6 +2,7 @@
 
 import math
 import re
+import string
 import unicodedata
 from collections.abc import Sequence
 from itertools import chain, compress, islice
@@ -18,9 +19,13 @@ _POINT_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?")
 _COMMA_DECIMAL = re.compile(r"[+-]?([1-9]\d{0,2}([. '’]\d{3})+(,\d*)?|\d*,\d+(e[+-]?\d+)?)")
 _GROUPING = str.maketrans("", "", " '’")
 
-# A text's shape has 1 for every digit. This one has no grouping, nor the look of 1,234.
-_SHAPES = str.maketrans("023456789E", "111111111e")
-_PLAIN_SHAPE = re.compile(r"[+-]?(?!1{1,3}[.,]111 *$)(1+|1*[.,]1+)(e[+-]?1+)? *")
+# A text's shape has 1 for every digit, and x for a letter that is in no number, inf or nan.
+_SHAPES = str.maketrans(
+    dict.fromkeys(string.digits, "1")
+    | {letter: "x" for letter in string.ascii_letters if letter.lower() not in "e infinity nan"}
+)
+# No grouping, nor the look of 1,234.
+_PLAIN_SHAPE = re.compile(r"[+-]?(?!1{1,3}[.,]111 *$)(1+|1*[.,]1+)([eE][+-]?1+)? *")
 
 
 def fold(text: str) -> str:
@@ -60,18 +65,21 @@ def readings(text: str) -> tuple[float, float]:
 
 
 def all_readings(texts: list[str]) -> Floats:
-    """The `readings` of each text. Plain numbers, which may be millions, are judged by shape."""
+    """The `readings` of each text. Plain numbers and words, which may be millions, go by shape."""
     joined = "\0".join(texts)
     if joined.count("\0") >= len(texts):
         joined = "\0".join(text.replace("\0", "?") for text in texts)
     shapes, codes = distinct_objects(joined.translate(_SHAPES).split("\0"))
-    kinds = [(bool(_PLAIN_SHAPE.fullmatch(shape)), "," in shape, "." in shape) for shape in shapes]
-    plain, has_comma, has_point = np.array(kinds).T.take(codes, axis=1)
+    kinds = [
+        (bool(_PLAIN_SHAPE.fullmatch(s)), s.isascii() and "x" in s, "," in s, "." in s)
+        for s in shapes
+    ]
+    plain, word, has_comma, has_point = np.array(kinds).T.take(codes, axis=1)
     with_points = joined.replace(",", ".").split("\0") if has_comma.any() else texts
-    both = np.empty((2, len(texts)))
+    both = np.full((2, len(texts)), math.nan)
     both[:, plain] = np.fromiter(map(float, compress(with_points, plain.tolist())), np.float64)
     both[0, has_comma] = both[1, has_point] = math.nan
-    for index in np.flatnonzero(~plain).tolist():
+    for index in np.flatnonzero(~plain & ~word).tolist():
         both[:, index] = readings(texts[index])
     return both
 
@@ -85,8 +93,10 @@ class Numbers(NamedTuple):
 def parse_numbers(columns: Sequence[Texts], delimiter: str, decimal_comma: bool = False) -> Numbers:
     """A text with two readings follows the file's other numbers, or else `decimal_comma`."""
     every_text = chain.from_iterable(map(each, columns))
-    batches = iter(lambda: list(islice(every_text, AT_ONCE)), [])
-    point, comma = np.hstack([np.empty((2, 0)), *map(all_readings, batches)])
+    both = np.empty((2, sum(map(len, columns))))
+    for start in range(0, both.shape[1], AT_ONCE):
+        both[:, start : start + AT_ONCE] = all_readings(list(islice(every_text, AT_ONCE)))
+    point, comma = both
     evidence = _count_only(comma, point) - _count_only(point, comma) or int(decimal_comma)
     first, second = (comma, point) if evidence > 0 else (point, comma)
     # A program that separates cells by commas does not write decimal commas.

@@ -86,13 +86,14 @@ class Encoder:
         limits.check_encoding(table.source, len(table), width, np.dtype(kind).itemsize)
         columns = self._locate(table, [feature.name for feature in self.features])
         blocks = [np.ascontiguousarray(part, kind) for part in map(encode, self.features, columns)]
-        inputs = np.ones((len(table), width), kind)
+        inputs = np.empty((len(table), width), kind)
         step = max(4096, CELLS_AT_ONCE // width)
         for start in range(0, len(table), step):
             rows, first = slice(start, start + step), 0
             for block, column in zip(blocks, columns, strict=True):
                 inputs[rows, first : first + block.shape[1]] = block.take(column.codes[rows], 0)
                 first += block.shape[1]
+            inputs[rows, first:] = 1
         return inputs
 
     def targets(self, table: Table) -> NDArray[Any]:

@@ -50,7 +50,7 @@ class Column:
     @cached_property
     def keys(self) -> list[str]:
         """What each distinct cell is compared by. A missing cell has the empty key."""
-        others = self._keys_of_non_numbers()
+        others = iter(self._keys_of_non_numbers)
         return [cells.spell(x) if x == x else next(others) for x in each(self.numbers)]
 
     def key_ranks(self) -> Ints:
@@ -58,14 +58,15 @@ class Column:
         others = np.flatnonzero(np.isnan(self.numbers))
         # Taken by size, numbers are nearly in that order already. NaN comes last.
         numbers = np.argsort(self.numbers)[: len(self.numbers) - len(others)]
-        keys = [*map(cells.spell, each(self.numbers[numbers])), *self._keys_of_non_numbers()]
+        keys = [*map(cells.spell, each(self.numbers[numbers])), *self._keys_of_non_numbers]
         ranks = np.empty(len(keys), np.int64)
         ranks[np.append(numbers, others)] = alphabetical_ranks(keys)
         return ranks
 
-    def _keys_of_non_numbers(self) -> Iterator[str]:
+    @cached_property
+    def _keys_of_non_numbers(self) -> list[str]:
         words = map(cells.key, self._texts(self.words))
-        return ("" if gap else next(words) for gap in each(self.missing[np.isnan(self.numbers)]))
+        return ["" if gap else next(words) for gap in each(self.missing[np.isnan(self.numbers)])]
 
     @cached_property
     def missing(self) -> Flags:

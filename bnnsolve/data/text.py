@@ -13,11 +13,16 @@ PIECE = 2**18  # characters; the arrays made from one piece stay in the processo
 
 def read_pieces(path: Path, most_bytes: int | None = None) -> deque[bytes]:
     """Whole lines of UTF-8, each ending in a line feed."""
-    limits.check_bytes(path, path.stat().st_size, most_bytes)
+    most_bytes = most_bytes or limits.MOST_BYTES
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     pieces: deque[bytes] = deque()
     size = lines = 0
     try:
+        limits.check_bytes(path, path.stat().st_size, most_bytes)
+        if opener is gzip.open:
+            # Only unpacking tells the size, and seeking keeps none of it.
+            with gzip.open(path) as packed:
+                limits.check_bytes(path, packed.seek(most_bytes + 1), most_bytes)
         with opener(path, "rt", encoding="utf-8-sig") as file:
             while text := file.read(PIECE):
                 end = file.readline(limits.MOST_ROW_BYTES)
@@ -38,8 +43,7 @@ def read_pieces(path: Path, most_bytes: int | None = None) -> deque[bytes]:
                 limits.check_table(path, lines - 1)  # one line may be a header
                 pieces.append(piece)
     except UnicodeDecodeError:
-        fault = "damaged, or not UTF-8 text" if opener is gzip.open else "not UTF-8 text"
-        raise InputError(f"{path}: {fault}; save it as UTF-8 (CSV UTF-8 in Excel)") from None
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8 (CSV UTF-8 in Excel)") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
     return pieces
