@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from processes import HANG, DaskCluster, alive, checkpoint_of, command, wait_for
 
+from bnnsolve.cli.progress import COMPILING
 from bnnsolve.versions import versions
 
 pytest.importorskip("distributed")
@@ -51,7 +52,9 @@ def failure(cli, *arguments):
     """On a slow machine, lines of progress may come before the error."""
     finished = cli.run(*arguments)
     assert finished.status == 1
-    (message,) = [line for line in finished.err.splitlines() if not line.startswith("[")]
+    (message,) = [
+        line for line in finished.err.splitlines() if not line.startswith(("[", COMPILING))
+    ]
     return message
 
 
@@ -157,10 +160,13 @@ def test_a_cluster_that_falls_apart_is_never_waited_for(cli, tmp_path, monkeypat
     assert cli.json("verify", message.split()[-1])["rows"] == 120
 
 
-def test_an_unreachable_scheduler_is_named(cli, monkeypatch):
+@pytest.mark.parametrize("accepts_in_silence", [False, True])
+def test_an_unreachable_scheduler_is_named(cli, monkeypatch, accepts_in_silence):
     monkeypatch.setattr("bnnsolve.parallel.cluster.CONNECT_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
+        if accepts_in_silence:
+            closed.listen()
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         message = failure(cli, f"crossval {ENDLESS} --scheduler", address)
     assert f"no Dask scheduler answers at {address}" in message

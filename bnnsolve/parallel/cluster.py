@@ -48,11 +48,23 @@ def open_cluster(address: str, stop: Stop) -> Iterator["Cluster"]:
 
 
 def _connect(address: str) -> Any:
+    """Dask's time limit does not cover a peer that accepts the connection and then says nothing."""
+    client: Future[Any] = Future()
+
+    def connect() -> None:
+        try:
+            client.set_result(
+                Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="bnnsolve")
+            )
+        except Exception as error:
+            client.set_exception(error)
+
     try:
         # Dask would read a missing host or port as this machine's, or as any.
         if not all(get_address_host_port(address)):
             raise ValueError("it lacks a host or a port")
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="bnnsolve")
+        threading.Thread(target=connect, daemon=True).start()
+        return client.result(CONNECT_SECONDS)
     except OSError:
         raise ConnectionError(
             f"no Dask scheduler answers at {address}; start one with `dask scheduler`"
