@@ -150,7 +150,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.start not in ("anneal", "random"):
             raise ValueError(f"start must be 'anneal' or 'random', not {self.start!r}")
         # NumPy's small integers would overflow in the search, and a bool would be compiled anew.
-        chosen = {
+        chosen: dict[str, Any] = {
             name: int(value) if isinstance(value, numbers.Integral) else value
             for name, value in self.get_params().items()
             if value is not None
