@@ -158,6 +158,8 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name in ("time", "noise", "blend"):
             if not isinstance(chosen.get(name, 0), numbers.Real):
                 raise ValueError(f"{name} must be a number, not {chosen[name]!r}")
+        if not isinstance(chosen.get("solver", ""), str):
+            raise ValueError(f"solver must be a name, not {self.solver!r}")
         seed = chosen.pop("random_state", None)
         if seed is None or seed is np.random or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
