@@ -58,6 +58,11 @@ def few_adults(draw: int) -> Split:
     return with_test(table("adult.data").take(rows), table("adult.test"), "14")
 
 
+def few_rows(name: str, label: str | None, count: int, draw: int) -> Split:
+    order = np.random.default_rng([FOLD_SEED, draw]).permutation(len(table(name)))
+    return encode_split(table(name), Columns(label), np.sort(order[:count]), np.sort(order[count:]))
+
+
 @functools.cache
 def mnist_table(part: str) -> Table:
     images, digits = read_mnist(Path(os.environ.get("BNNSOLVE_MNIST", data_folder())), part)
@@ -81,6 +86,14 @@ SPLITS: dict[str, Callable[[int], Split]] = {
     "splice": random_folds("splice.data", "0"),
     "adult": lambda _: with_test(table("adult.data"), table("adult.test"), "14"),
     "adult, 280 rows": few_adults,
+    **{
+        f"{title}, {count} rows": functools.partial(few_rows, name, label, count)
+        for title, name, label in (
+            ("votes", "house-votes-84.data", "0"),
+            ("two-class", "mnist2_train.txt", None),
+        )
+        for count in (50, 100)
+    },
     "MNIST, 10 per class": functools.partial(few_digits, 10),
     "MNIST, 40 per class": functools.partial(few_digits, 40),
     "MNIST": lambda _: with_test(mnist_table("train"), mnist_table("t10k")),

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,12 +15,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.datasets import split, table
+from benchmarks.exact import export, proof
+from benchmarks.speed import speed
+from benchmarks.timing import BNNSOLVE, Figures, run_process
 from bnnsolve.data.examples import Examples
 from bnnsolve.network import Network, format_weights, read_weights
 from bnnsolve.search.settings import Settings, all_cores
 from bnnsolve.training import train
-
-Figures = dict[str, Any]
 
 
 def percent(network: Network, examples: Examples) -> float:
@@ -104,25 +104,6 @@ def classic(data: str, fold: int, seed: int, model: str) -> Figures:
     }
 
 
-def run_process(*arguments: Any) -> Figures:
-    """Wall time, and the peak of the memory that the process and its children hold together."""
-    import psutil
-
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen(
-        [str(each) for each in arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while True:
-        try:
-            status = process.wait(0.25)
-            break
-        except psutil.TimeoutExpired:
-            peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children()]))
-    if status:
-        raise RuntimeError(f"{arguments} ended with status {status}")
-    return {"seconds": time.perf_counter() - started, "megabytes": peak / 2**20}
-
-
 def command(data: str, fold: int, seed: int, arguments: list[str]) -> Figures:
     """A whole process, from the file of training rows to the file of weights."""
     training, held = split(data, fold)
@@ -136,7 +117,7 @@ def command(data: str, fold: int, seed: int, arguments: list[str]) -> Figures:
             )
         else:
             options = "--data", rows, "--out", name, "--seed", 10 * seed + fold
-            figures = run_process(sys.executable, "-m", "bnnsolve", *arguments, *options)
+            figures = run_process(*BNNSOLVE, *arguments, *options)
         return figures | {
             "held_out": percent(Network(read_weights(weights), training.encoder), held)
         }
@@ -183,9 +164,7 @@ def scaling(data: str, fold: int, seed: int, times: int) -> Figures:
 
 def study(data: str, fold: int, seed: int) -> Figures:
     with tempfile.TemporaryDirectory() as out:
-        figures = run_process(
-            sys.executable, "-m", "bnnsolve", "study", "--data", data, "--seed", fold, "--out", out
-        )
+        figures = run_process(*BNNSOLVE, "study", "--data", data, "--seed", fold, "--out", out)
         results = json.loads(Path(out, "results.json").read_text())
     models = results["networks"] | results["baselines"]
     kept = {
@@ -235,5 +214,8 @@ def epoch(data: str, fold: int, seed: int, library: str) -> Figures:
 
 METHODS: dict[str, Callable[..., Figures]] = {
     method.__name__: method
-    for method in (bnnsolve, peer, classic, command, one_more_second, scaling, study, epoch)
+    for method in (
+        *(bnnsolve, peer, classic, command, one_more_second, scaling, study, epoch),
+        *(proof, export, speed),
+    )
 }

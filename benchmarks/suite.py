@@ -4,7 +4,9 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from benchmarks.speed import SIZES
 from bnnsolve.search.settings import PLAIN
+from bnnsolve.solvers import CARDINALITY_ENCODINGS, MAXSAT_SOLVERS
 
 TWO, MODULO, TEN = "two-class", "two-class modulo 5", "ten-class"
 
@@ -83,6 +85,52 @@ ABLATIONS = {
     "margin 0, no copies": {"margin": 0, "noise": 0},
 }
 STUDIES = {"pendigits": 1, "optdigits": 1, "splice": 1, "housing": 5, "mnist2class": 1}
+VOTES, CONTEST = "house-votes-84.data", "mnist2_train.txt"
+SOLVERS = {"cpsat": {"engine": "cpsat"}} | {
+    name: {"engine": "maxsat", "solver": name} for name in (*MAXSAT_SOLVERS, "clasp")
+}
+BACK_ENDS = {name: SOLVERS[name] for name in ("cpsat", "rc2")}
+# Small enough to prove, yet with rows that no network gets right.
+PROVABLE = {
+    "votes, 4 columns, 1 per class": (VOTES, {"keep": "3,4,5,11", "per_class": 1, "batch": 435}),
+    "contest, 7 inputs, 3 per class": (
+        CONTEST,
+        {"keep": ",".join(map(str, range(30, 37))), "per_class": 3, "batch": 80},
+    ),
+}
+SMALL_DATA = {
+    "plain model": {"engine": "cpsat", **PLAIN},
+    "max-margin": {"engine": "cpsat", "max_margin": True, **PLAIN},
+    "defaults": {"engine": "cpsat"},
+}
+FORMATS = [
+    *(["--cardinality", name] for name in CARDINALITY_ENCODINGS),
+    *(["--old-header"], ["--format", "opb"], ["--format", "cpsat"]),
+]
+AT_EVERY_SIZE = [
+    *(f"{engine} --time 1" for engine in ("anneal", "cpsat", "maxsat")),
+    *("verify", "peer: loadtxt and a NumPy scorer", "predict"),
+    *("BNNClassifier(time=1).fit", "BNNClassifier.predict"),
+]
+AT_SMALL_SIZES = [
+    *("anneal --time 1 --restarts 2", "crossval --time 1", "study", "encode --batch 100"),
+    *("decode", "export", "plot"),
+]
+
+
+def proofs(
+    title: str, data: str, seeds: int, solvers: dict[str, Any], **options: Any
+) -> list[Case]:
+    return [Case(title, "proof", data, options | solver, 1, seeds) for solver in solvers.values()]
+
+
+def timed(command: str, size: str, **options: Any) -> Case:
+    title = f"{command}, the very first run" if options else command
+    seeds = 1 if options or command == "study" else 3
+    return Case(title, "speed", size, {"command": command, **options}, 1, seeds)
+
+
+TINY, USUAL, *_ = SIZES
 
 GROUPS: dict[str, list[Case]] = {
     "contest": [
@@ -156,6 +204,54 @@ GROUPS: dict[str, list[Case]] = {
         for library in ("bnnsolve", "scikit-learn")
     ],
     "study": [Case(data, "study", data, folds=folds) for data, folds in STUDIES.items()],
+    "solvers": [
+        Case(name, "bnnsolve", TWO, {"time": 5, **solver, **task})
+        for task in ({"start": "random"}, {**PLAIN, "batch": 100})
+        for name, solver in SOLVERS.items()
+    ],
+    "small-proofs": [
+        *(
+            case
+            for title, (data, options) in PROVABLE.items()
+            for case in proofs(title, data, 3, SOLVERS, time=10, **options)
+        ),
+        *(
+            case
+            for title, (data, options) in PROVABLE.items()
+            for case in proofs(title, data, 3, BACK_ENDS, time=10, symmetry=False, **options)
+        ),
+    ],
+    "proofs": [
+        *proofs(
+            "votes, 50 rows, 3 per class", VOTES, 1, BACK_ENDS, time=300, per_class=3, batch=50
+        ),
+        *proofs(
+            "votes, 100 rows, 3 per class", VOTES, 1, BACK_ENDS, time=300, per_class=3, batch=100
+        ),
+        *proofs(
+            "votes, 1 per class",
+            VOTES,
+            1,
+            BACK_ENDS,
+            time=290,
+            annealing=10,
+            per_class=1,
+            batch=435,
+        ),
+    ],
+    "margins": [
+        Case(title, "bnnsolve", f"{data}, {count} rows", {"time": 3, **options})
+        for data in ("votes", TWO)
+        for count in (50, 100)
+        for title, options in SMALL_DATA.items()
+    ],
+    "formats": [Case(" ".join(a), "export", CONTEST, {"arguments": a}, 1) for a in FORMATS],
+    "speed": [
+        *(timed(command, size) for command in AT_EVERY_SIZE for size in SIZES),
+        *(timed(command, size) for command in AT_SMALL_SIZES for size in (TINY, USUAL)),
+        *(timed(f"{engine} --time 1", USUAL, first=True) for engine in ("anneal", "cpsat")),
+        *(timed("download", USUAL), timed("--help", TINY)),
+    ],
     "long": [
         Case(
             "cpsat --time 600",

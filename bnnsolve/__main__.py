@@ -1,3 +1,30 @@
-from bnnsolve.cli import main
+"""The process around the command line: its streams, and how it ends."""
 
-main()
+import io
+import os
+import sys
+
+
+def main() -> None:
+    # The search has its own threads, and idle BLAS threads would spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+    try:
+        from bnnsolve.cli import run
+
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 130
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        # What is still in the buffer would fail once more, and loudly, when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1 if status or isinstance(error, BrokenPipeError) else f"error: {error.strerror}")
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from bnnsolve.cli import run
+from bnnsolve.cli.progress import COMPILING
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -55,7 +56,8 @@ class CommandLine:
         """The one line that a failing command prints."""
         finished = self.run(line, *more)
         assert finished.status != 0
-        (message,) = finished.err.splitlines()
+        progress = ("[", COMPILING)
+        (message,) = (line for line in finished.err.splitlines() if not line.startswith(progress))
         return message
 
 

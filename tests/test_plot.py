@@ -15,10 +15,10 @@ from bnnsolve import verify
 from bnnsolve.data.encoder import Encoder
 from bnnsolve.data.examples import Examples
 from bnnsolve.network import Network, weights_digest
+from bnnsolve.plotting.lettering import Lettering
+from bnnsolve.plotting.votes import Votes
 from bnnsolve.runs.best import find_weights, update_best
-from bnnsolve.runs.lettering import Lettering
 from bnnsolve.runs.stored import Stored
-from bnnsolve.runs.votes import Votes
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # a missing glyph, a failed layout
 

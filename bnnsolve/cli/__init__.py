@@ -1,7 +1,5 @@
 """The command line: options and printing only. Heavy libraries load inside the commands."""
 
-import io
-import os
 import sys
 from typing import Annotated
 
@@ -51,19 +49,3 @@ def run(arguments: list[str]) -> int:
         return int(status or 0)
     print("error:", printable(" ".join(message.splitlines())), file=sys.stderr)
     return int(status)
-
-
-def main() -> None:
-    # The search has its own threads, and idle BLAS threads would spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
-    try:
-        status = run(sys.argv[1:])
-        sys.stdout.flush()
-    except OSError as error:
-        # What is still in the buffer would fail once more, and loudly, when Python exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1 if isinstance(error, BrokenPipeError) else f"error: {error.strerror}")
-    sys.exit(status)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.options import (
     DataOptions,
     Json,
@@ -13,7 +14,8 @@ from bnnsolve.cli.options import (
     SolverOptions,
     option,
 )
-from bnnsolve.cli.progress import Interruption, progress
+from bnnsolve.cli.output import say
+from bnnsolve.cli.progress import progress
 from bnnsolve.cli.spreading import SpreadOptions
 from bnnsolve.errors import InputError
 from bnnsolve.search.settings import ENGINES, Settings
@@ -66,8 +68,8 @@ def crossval(
     if as_json:
         print(json.dumps(forecast.to_json()))
         return
-    print(f"data: {source.title}, {len(table)} rows; label: column {columns.label_in(table).name}")
-    print(*_describe(forecast, settings.seed), sep="\n")
+    say(f"data: {source.title}, {len(table)} rows; label: column {columns.label_in(table).name}")
+    say(*_describe(forecast, settings.seed))
 
 
 def _describe(forecast: "Forecast", first_seed: int) -> "Iterator[str]":

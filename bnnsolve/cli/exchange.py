@@ -10,8 +10,10 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.options import DataOptions, Json, PerClass, Seed, option
-from bnnsolve.cli.progress import Interruption, progress
+from bnnsolve.cli.output import say
+from bnnsolve.cli.progress import progress
 from bnnsolve.errors import InputError
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 from bnnsolve.solvers import CARDINALITY_ENCODINGS, Dialect
@@ -66,9 +68,9 @@ def encode(
         with Interruption().listening():
             encoded = Encoded.of(source, recipe)
         variables = encoded.write(output, format, dialect)
-    print(*describe_data(source, encoded.job.table, encoded.job.training.encoder), sep="\n")
-    print(*encoded.key, sep="\n")
-    print(f"wrote {output}: {format}, {variables} variables, {output.stat().st_size / 1e6:.1f} MB")
+    say(*describe_data(source, encoded.job.table, encoded.job.training.encoder))
+    say(*encoded.key)
+    say(f"wrote {output}: {format}, {variables} variables, {output.stat().st_size / 1e6:.1f} MB")
 
 
 def decode(
@@ -100,12 +102,12 @@ def decode(
         name = "the answer" if piped else str(answer)
         training = decoding.decode(encoded, manifest.variables, name, text)
         command = shlex.join(["bnnsolve", *context.obj])
-        stored = Recorder(encoded.job, output, command).finish(training)
+        stored = Recorder(encoded.job, output, command, asdict(manifest.recipe)).finish(training)
     assert stored.record
     if as_json:
         print(json.dumps({"path": str(output), **summary.without_encoder(stored.record)}))
         return
-    print(*summary.describe_proofs(training.outcome), sep="\n")
-    print(*summary.describe_weights(stored.record, output), sep="\n")
+    say(*summary.describe_proofs(training.outcome))
+    say(*summary.describe_weights(stored.record, output))
     if stored.from_sample:
         print(SAMPLE_WARNING)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bnnsolve.cli.options import Header, PerClass, option
+from bnnsolve.cli.output import note, say
 
 
 def plot(
@@ -25,14 +26,13 @@ def plot(
     per_class: PerClass = None,
 ) -> None:
     """Draw a run's progress, vote margins and confusion matrix."""
+    from bnnsolve.plotting.picture import Picture
     from bnnsolve.runs.best import find_weights
-    from bnnsolve.runs.picture import Picture
     from bnnsolve.runs.stored import Stored
 
     weights = find_weights(run)
     picture = Picture.of(Stored.open(weights), data, header, per_class)
     output = output or weights.with_suffix(".png")
     picture.write(output)
-    for note in picture.notes:
-        typer.echo(f"note: {note}", err=True)
-    print(f"wrote {output}")
+    note(*picture.notes)
+    say(f"wrote {output}")

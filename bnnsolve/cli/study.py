@@ -2,15 +2,16 @@
 
 import json
 import shlex
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.options import DataOptions, Json, Seed, Test, Workers, option
-from bnnsolve.cli.progress import Interruption, progress
+from bnnsolve.cli.output import say
+from bnnsolve.cli.progress import progress
 from bnnsolve.cli.spreading import Scheduler
 from bnnsolve.study.settings import ACTIVATIONS, OUTPUTS, TASKS
 from bnnsolve.study.settings import StudySettings as Defaults
@@ -81,7 +82,7 @@ def study(
         out = interruption.tidying.enter_context(folder)
         rows = StudyData.prepare(source, data.columns, data.header, test, settings)
         opening = describe_data(source, rows.table, rows.training.encoder)
-        print(*opening, sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True)
+        say(*opening, aside=as_json)
         with progress() as show:
             finished = conduct(rows, settings, scheduler, show)
             write_study(finished, out, shlex.join(["bnnsolve", *context.obj]))
@@ -99,4 +100,4 @@ def study(
     print("* chosen by validation error", prose.verdict(finished), sep="\n")
     if not prose.overfits(finished):
         print(prose.on_no_regularisation(finished))
-    print(f"report: {out / 'report.pdf'}")
+    say(f"report: {out / 'report.pdf'}")

@@ -62,6 +62,16 @@ def describe_snapshot(snapshot: Snapshot, rows: int) -> str:
     return f"objective {snapshot.objective}, training accuracy {percent:.2f}%"
 
 
+def describe_restarts(account: Record) -> Iterator[str]:
+    for entry in account["runs"]:
+        state = f"training accuracy {entry['accuracy']:.2f}%" if entry["finished"] else "unfinished"
+        yield (
+            f"restart {entry['number']} (seed {entry['seed']}): {state}, "
+            f"robust accuracy {entry['robust_accuracy']:.2f}%"
+        )
+    yield f"kept: restart {account['chosen']} of {account['asked']}, the most robust"
+
+
 def describe_search(outcome: Outcome, encoder: Encoder, rows: int) -> Iterator[str]:
     settings, kinds = outcome.settings, outcome.neighbourhoods
     yield (

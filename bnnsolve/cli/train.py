@@ -2,13 +2,13 @@
 
 import json
 import shlex
-import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
+from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.options import (
     DataOptions,
     RunOptions,
@@ -16,13 +16,12 @@ from bnnsolve.cli.options import (
     Solver,
     SolverOptions,
 )
-from bnnsolve.cli.progress import Interruption, Show, progress, tell
+from bnnsolve.cli.output import note, say, tell
+from bnnsolve.cli.progress import Show, progress
 from bnnsolve.cli.spreading import RestartOptions
 from bnnsolve.search.settings import Settings
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from bnnsolve.restarts import Restarts
     from bnnsolve.runs.recording import Recorder
 
@@ -85,7 +84,8 @@ def _train(
         settings = replace(settings, per_class=job.per_class(search.per_class))
         encoder, rows = job.training.encoder, len(job.training)
         opening = summary.describe_data(source, job.table, encoder)
-        print(*opening, sep="\n", file=sys.stderr if run.json else sys.stdout, flush=True)
+        say(*opening, aside=run.json)
+        note(*job.start.notes if job.start else ())
 
         from bnnsolve.restarts import Restarts
         from bnnsolve.runs.best import BEST, WEIGHTS, update_best
@@ -99,7 +99,7 @@ def _train(
         recorder = Recorder(job, weights, shlex.join(["bnnsolve", *context.obj]))
         try:
             with progress() as show:
-                _search(restarts, spread.scheduler, slots, recorder, interruption, show)
+                fault = _search(restarts, spread.scheduler, slots, recorder, interruption, show)
             training, account = restarts.standing()
             stored = recorder.finish(training, account)
             verdict = update_best(run.out, stored, interruption.stop)
@@ -108,14 +108,19 @@ def _train(
 
     assert stored.record
     if run.json:
-        record = {key: value for key, value in stored.record.items() if key != "encoder"}
         best = {"path": str(run.out / BEST), "holds": verdict.reason}
-        print(json.dumps({"path": str(weights), "best": best, **record}))
+        print(
+            json.dumps(
+                {"path": str(weights), "best": best, **summary.without_encoder(stored.record)}
+            )
+        )
     else:
         if account:
-            print(*_describe_restarts(account), sep="\n")
-        print(*summary.describe_search(training.outcome, encoder, rows), sep="\n")
-        print(*summary.describe_result(stored.record, weights, run.out / BEST, verdict), sep="\n")
+            say(*summary.describe_restarts(account))
+        say(*summary.describe_search(training.outcome, encoder, rows))
+        say(*summary.describe_result(stored.record, weights, run.out / BEST, verdict))
+    if fault:
+        raise fault
     raise typer.Exit(interruption.exit_status)
 
 
@@ -126,7 +131,8 @@ def _search(
     recorder: "Recorder",
     interruption: Interruption,
     show: Show,
-) -> None:
+) -> ChildProcessError | None:
+    """A solver that fails is no reason to give up the weights so far, so its fault is returned."""
     from bnnsolve.cli.summary import describe_snapshot
     from bnnsolve.runs.checkpoints import Checkpoints
     from bnnsolve.search.outcome import Outcome
@@ -142,20 +148,16 @@ def _search(
         show(restarts.fraction, f"{which}{latest.stage}: {state}")
 
     with checkpoints.running():
-        restarts.run(scheduler, slots, stop, watch)
+        try:
+            restarts.run(scheduler, slots, stop, watch)
+        except ChildProcessError as fault:
+            if not restarts.latest:
+                raise
+            return fault
+    return None
 
 
 def _with_what_is_left(error: OSError, weights: Path) -> OSError:
     cause = f"cannot write {error.filename}: {error.strerror}" if error.filename else str(error)
     left = f"the weights that were saved last are in {weights}"
     return OSError(f"{cause}; {left if weights.exists() else 'no weights were saved'}")
-
-
-def _describe_restarts(account: dict[str, Any]) -> "Iterator[str]":
-    for entry in account["runs"]:
-        state = f"training accuracy {entry['accuracy']:.2f}%" if entry["finished"] else "unfinished"
-        yield (
-            f"restart {entry['number']} (seed {entry['seed']}): {state}, "
-            f"robust accuracy {entry['robust_accuracy']:.2f}%"
-        )
-    yield f"kept: restart {account['chosen']} of {account['asked']}, the most robust"

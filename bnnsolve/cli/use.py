@@ -2,17 +2,30 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bnnsolve.cli.options import Header, Json, PerClass, option
+from bnnsolve.cli.output import note, say
+from bnnsolve.cli.progress import progress
 from bnnsolve.data.printing import as_cell, printable
 from bnnsolve.errors import InputError
+
+if TYPE_CHECKING:
+    from bnnsolve.runs.stored import Stored
 
 Weights = Annotated[
     Path, typer.Argument(metavar="WEIGHTS", help="A file such as results/best.txt.")
 ]
+
+
+def open_weights(path: Path) -> "Stored":
+    from bnnsolve.runs.stored import Stored
+
+    stored = Stored.open(path)
+    note(*stored.notes)
+    return stored
 
 
 def verify(
@@ -26,17 +39,13 @@ def verify(
 ) -> None:
     """Score weights on a data set, as the contest's scorer does."""
     from bnnsolve.accuracy import Accuracy
-    from bnnsolve.data.examples import Examples
     from bnnsolve.data.sources import Source
-    from bnnsolve.runs.stored import SAMPLE_WARNING, Stored
+    from bnnsolve.runs.stored import SAMPLE_WARNING
 
-    stored = Stored.open(weights)
+    stored = open_weights(weights)
     source = stored.training_source() if data is None else Source.open(data)
-    trained_on_it = bool(stored.record and stored.record["data"]["sha256"] == source.sha256)
-    if stored.record and trained_on_it and header is None:
-        header = stored.record["data"]["header"]
-    network, table = stored.read(source, header, per_class, labelled=True)
-    matrix = network.confusion_matrix(Examples.encode(table, network.encoder))
+    network, table, examples = stored.read_examples(source, header, per_class)
+    matrix, trained_on_it = network.confusion_matrix(examples), stored.trained_on(source)
     accuracy, names = Accuracy(int(matrix.trace()), len(table)), network.encoder.classes.names
     if as_json:
         result = {**accuracy._asdict(), "accuracy": round(accuracy.percent, 2), "classes": names}
@@ -53,9 +62,9 @@ def verify(
         print(f"\nlabels, in order: {printable(', '.join(names))}")
     if stored.from_sample:
         print(f"\n{SAMPLE_WARNING}")
-    _note(*table.notes)
+    note(*table.notes)
     if trained_on_it:
-        _note(f"the weights were trained on {source.title}, so this is no held-out figure")
+        note(f"the weights were trained on {source.title}, so this is no held-out figure")
 
 
 def predict(
@@ -69,24 +78,24 @@ def predict(
 ) -> None:
     """Print the predicted label of each row, one to a line."""
     from bnnsolve.data.sources import Source
-    from bnnsolve.runs.stored import Stored
     from bnnsolve.study.network import RealNetwork
 
     if real := RealNetwork.open(weights):
         table = Source.open(data).read(header, real.encoder.familiar)
-        labels = real.predict(table)
+        with progress():
+            labels = real.predict(table)
     else:
-        network, table = Stored.open(weights).read(
+        network, table = open_weights(weights).read(
             Source.open(data), header, per_class, labelled=False
         )
         labels = network.predict(table)
-    _note(*table.notes)
+    note(*table.notes)
     if as_json:
         print(json.dumps({"labels": labels}))
         return
     cells = {label: as_cell(label) for label in dict.fromkeys(labels)}
     if changed := [label for label, cell in cells.items() if cell != label]:
-        _note(
+        note(
             f"{len(changed)} label(s) are marked as text, such as {cells[changed[0]]}; "
             "--json gives them exactly"
         )
@@ -106,24 +115,24 @@ def export(
     """Write a contest submission, or C code that runs the network."""
     from bnnsolve.export.c_header import c_header
     from bnnsolve.export.submission import CONTEST_SHAPES, LANGUAGES, submission
-    from bnnsolve.files import write_atomically
-    from bnnsolve.runs.stored import SAMPLE_WARNING, Stored, record_path
+    from bnnsolve.files import refuse_to_overwrite, write_atomically
+    from bnnsolve.runs.stored import SAMPLE_WARNING, record_path
 
     if format not in (*LANGUAGES, "c-header"):
         raise InputError(f"unknown format {format!r}; choose from {', '.join(LANGUAGES)}, c-header")
-    if output and output.resolve() in (weights.resolve(), record_path(weights).resolve()):
-        raise InputError(f"--output {output} would overwrite the weights or their record")
-    stored = Stored.open(weights)
+    if output:
+        refuse_to_overwrite(output, weights, record_path(weights))
+    stored = open_weights(weights)
     network = stored.network(per_class)
     if format in LANGUAGES and stored.from_sample:
         raise InputError(f"{weights}: {SAMPLE_WARNING}")
     code = submission(network.weights, format) if format in LANGUAGES else c_header(network)
     if format in LANGUAGES and network.weights.shape not in CONTEST_SHAPES:
         lines, width = network.weights.shape
-        _note(f"the judge takes 30 or 150 lines of 51 weights, but these are {lines} of {width}")
+        note(f"the judge takes 30 or 150 lines of 51 weights, but these are {lines} of {width}")
     if output:
         write_atomically(output, code)
-        print(printable(f"wrote {output}"))
+        say(f"wrote {output}")
     else:
         print(code, end="")
 
@@ -144,10 +153,4 @@ def download(
     """Fetch a known data set into data/, and check it against its checksum."""
     from bnnsolve.data import catalogue
 
-    for path in catalogue.download(name, mirror):
-        print(printable(str(path)))
-
-
-def _note(*notes: str) -> None:
-    for note in notes:
-        typer.echo(printable(f"note: {note}"), err=True)
+    say(*map(str, catalogue.download(name, mirror)))

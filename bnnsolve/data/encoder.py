@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Signs, Singles, to_signs
 from bnnsolve.data import cells, limits
-from bnnsolve.data.features import KINDS, Bit, Category, Feature
+from bnnsolve.data.features import KINDS, Bit, Category, Feature, Number
 from bnnsolve.data.labels import Classes, Quantity
 from bnnsolve.data.layout import Familiar
 from bnnsolve.data.table import Column, Table
@@ -39,6 +39,10 @@ class Encoder:
     @property
     def width(self) -> int:
         return sum(feature.width for feature in self.features) + self.constants
+
+    @property
+    def real_width(self) -> int:
+        return sum(1 if isinstance(each, Number) else each.width for each in self.features)
 
     @property
     def groups(self) -> Ints:

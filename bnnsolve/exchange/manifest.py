@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bnnsolve.data.fitting import Columns
 from bnnsolve.errors import InputError
-from bnnsolve.runs.shapes import Misfit, check, shape_of
 from bnnsolve.search.settings import PLAIN, Settings
+from bnnsolve.shapes import Misfit, check, shape_of
 
 FORMAT = 1
 PIECE = 64  # characters to a line, since some solvers read comments into small buffers

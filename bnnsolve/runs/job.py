@@ -1,11 +1,7 @@
 """The rows that a run trains on, those that it holds out, and the weights that it starts from."""
 
-import hashlib
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-
-import numpy as np
 
 from bnnsolve.data.examples import Examples
 from bnnsolve.data.fitting import Columns, fit_classes
@@ -82,16 +78,6 @@ class Job:
         if has != needs:
             raise InputError(f"{path} has weights for {has} classes, but the data has {needs}")
         return network.per_class
-
-    @cached_property
-    def data_fingerprint(self) -> str:
-        """Of all the rows, held-out ones included, however their file was saved."""
-        digest = hashlib.sha256()
-        for column in self.table.columns:
-            order = sorted(set(column.keys))
-            places = {key: place for place, key in enumerate(order)}
-            digest.update(np.array([places[key] for key in column.keys], "<u4")[column.codes].data)
-        return digest.hexdigest()
 
     @property
     def rows_seen(self) -> list[str]:

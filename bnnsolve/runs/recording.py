@@ -17,6 +17,7 @@ class Recorder:
     job: Job
     path: Path  # of the weights
     command: str
+    settings: Record | None = None  # for weights that no search of ours has found
     started: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
 
     def checkpoint(self, training: Training, restarts: Record | None = None) -> None:
@@ -57,7 +58,7 @@ class Recorder:
                 "source": job.source.address,
                 "file": job.source.path.name,
                 "sha256": job.source.sha256,
-                "fingerprint": job.data_fingerprint,
+                "fingerprint": job.table.fingerprint,
                 "rows": len(job.table),
                 "header": job.table.named and not job.source.known,
                 "sample": job.source.is_sample,
@@ -71,7 +72,7 @@ class Recorder:
                 "rows_seen": job.rows_seen,
             },
             "held_out": held_out,
-            "settings": asdict(outcome.settings),
+            "settings": self.settings or asdict(outcome.settings),
             "versions": versions(),
             "search": outcome.to_json(),
             "restarts": restarts,

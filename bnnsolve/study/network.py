@@ -9,13 +9,23 @@ from numpy.typing import NDArray
 
 from bnnsolve.arrays import Singles
 from bnnsolve.data.encoder import Encoder
-from bnnsolve.data.labels import Classes
+from bnnsolve.data.labels import Classes, Quantity
+from bnnsolve.data.stored_encoder import read_encoder
 from bnnsolve.data.table import Table
 from bnnsolve.errors import InputError
 from bnnsolve.files import read_json, write_json
+from bnnsolve.shapes import Misfit, between, check, refusing_damage
+from bnnsolve.study.settings import ACTIVATIONS
 
 KIND = "backpropagation"
 FORMAT = 1
+MATRIX = [[between(-1e30, 1e30)]]
+SHAPE = {
+    "activation": lambda name: name in ACTIVATIONS,
+    "to_hidden": MATRIX,
+    "to_output": MATRIX,
+    "encoder": {"target": dict},
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +44,6 @@ class RealNetwork:
     def answers(self, inputs: Singles) -> NDArray[Any]:
         """Class numbers, or quantities in the target's own units."""
         from bnnsolve.study.backprop import Layers, outputs_of
-        from bnnsolve.study.settings import ACTIVATIONS
 
         layers = Layers(self.to_hidden, self.to_output)
         return self.encoder.target.decode(
@@ -64,11 +73,26 @@ class RealNetwork:
         stored = read_json(path) if path.suffix == ".json" else None
         if not isinstance(stored, dict) or stored.get("kind") != KIND:
             return None
-        if stored["format"] > FORMAT:
-            raise InputError(f"{path}: network format {stored['format']} needs a newer bnnsolve")
-        to_hidden, to_output = (
-            np.array(stored[key], np.float32) for key in ("to_hidden", "to_output")
-        )
-        return RealNetwork(
-            to_hidden, to_output, stored["activation"], Encoder.from_json(stored["encoder"])
-        )
+        with refusing_damage(path, "network"):
+            check(stored, {"format": int})
+            if stored["format"] > FORMAT:
+                raise InputError(
+                    f"{path}: network format {stored['format']} needs a newer bnnsolve"
+                )
+            check(stored, SHAPE)
+            target = Classes if "names" in stored["encoder"]["target"] else Quantity
+            encoder = read_encoder(stored["encoder"], target)
+            to_hidden = _matrix(stored, "to_hidden", encoder.real_width)
+            to_output = _matrix(stored, "to_output", to_hidden.shape[1])
+            outputs = len(encoder.classes.names) if target is Classes else 1
+            if to_output.shape[1] != outputs:
+                raise Misfit(f"does not make {outputs} outputs", "to_output")
+        return RealNetwork(to_hidden, to_output, stored["activation"], encoder)
+
+
+def _matrix(stored: dict[str, Any], key: str, inputs: int) -> Singles:
+    """The kernels check no bounds, so a wrong shape would give wrong answers."""
+    widths = {*map(len, stored[key])}
+    if len(stored[key]) != inputs + 1 or len(widths) != 1 or 0 in widths:
+        raise Misfit(f"is no matrix for {inputs} inputs", key)
+    return np.array(stored[key], np.float32)

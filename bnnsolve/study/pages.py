@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from matplotlib import font_manager, ft2font
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
@@ -16,23 +15,6 @@ from matplotlib.textpath import TextToPath
 
 WIDTH, HEIGHT, MARGIN = 8.27, 11.69, 0.75  # A4, in inches
 LEADING = 1.4 / 72  # inches for each point of the font's size
-BASE_FONT = "DejaVu Sans"
-
-
-def fonts_for(text: str) -> tuple[list[str], set[str]]:
-    """Installed font families that cover the text, and the characters that none of them has."""
-    families, lacking = [], {letter for letter in text if not letter.isspace()}
-    installed = sorted(
-        font_manager.fontManager.ttflist, key=lambda f: (f.name != BASE_FONT, f.name)
-    )
-    for name in dict.fromkeys(font.name for font in installed if "Last Resort" not in font.name):
-        if not lacking:
-            break
-        font = ft2font.FT2Font(font_manager.findfont(FontProperties(family=[name])))
-        if covered := {letter for letter in lacking if font.get_char_index(ord(letter))}:
-            families.append(name)
-            lacking -= covered
-    return families, lacking
 
 
 @dataclass

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from bnnsolve.plotting.style import BLUE, ORANGE
 from bnnsolve.study import prose
 from bnnsolve.study.conduct import Study
 from bnnsolve.study.convergence import Run
 from bnnsolve.study.protocol import PENALTIES
 
-BLUE, ORANGE = "#0072B2", "#D55E00"
 PENALTY_COLOURS = dict(zip(PENALTIES, ("#009E73", "#7B3294"), strict=True))
 MOST_POINTS = 600
 

@@ -1,7 +1,5 @@
 """What a study leaves on disk: report.pdf, the plots, results.json and the networks."""
 
-import io
-import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,11 +9,12 @@ from matplotlib.figure import Figure
 
 from bnnsolve import __version__
 from bnnsolve.files import write_atomically, write_json
+from bnnsolve.plotting.style import fonts_for, png_of
 from bnnsolve.runs.job import Job
 from bnnsolve.runs.recording import Recorder
 from bnnsolve.study import prose
 from bnnsolve.study.conduct import Study
-from bnnsolve.study.pages import Pages, fonts_for
+from bnnsolve.study.pages import Pages
 from bnnsolve.study.plots import PLOTS
 
 FORMAT = 1
@@ -32,14 +31,11 @@ def write_study(study: Study, out: Path, command: str) -> None:
         job = Job(data.source, data.table, examples, holdout=1 - len(examples) / len(data.table))
         Recorder(job, out / "binary.txt", command).finish(study.binary)
     write_json(out / "results.json", results(study))
-    # Trying fonts for a rare character is chatty.
-    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     with matplotlib.style.context(["default", {"font.size": 8, "axes.titlesize": 10}]):
         for plot in PLOTS:
-            figure, image = Figure((8, 3.6), layout="constrained"), io.BytesIO()
+            figure = Figure((8, 3.6), layout="constrained")
             plot.draw(figure.add_subplot(), study)
-            figure.savefig(image, format="png", dpi=130)
-            write_atomically(out / plot.file, image.getvalue())
+            write_atomically(out / plot.file, png_of(figure))
         write_atomically(out / "report.pdf", report(study))
 
 

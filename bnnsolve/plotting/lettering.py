@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from unicodedata import east_asian_width
 
-from bnnsolve.study.pages import BASE_FONT, fonts_for
+from bnnsolve.plotting.style import BASE_FONT, fonts_for
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """A run as one picture: the search's progress, the vote margins and the confusion matrix."""
 
-import io
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +9,14 @@ from matplotlib.figure import Figure, SubFigure
 
 from bnnsolve.data.sources import Source
 from bnnsolve.errors import InputError
-from bnnsolve.files import write_atomically
-from bnnsolve.runs import panels
-from bnnsolve.runs.lettering import Lettering
+from bnnsolve.files import refuse_to_overwrite, write_atomically
+from bnnsolve.plotting import panels
+from bnnsolve.plotting.lettering import Lettering
+from bnnsolve.plotting.style import GREY, png_of
+from bnnsolve.plotting.votes import Votes, count_votes
 from bnnsolve.runs.stored import Stored, record_path
-from bnnsolve.runs.votes import Votes, count_votes
 
 WIDTH, LINE, PROGRESS_HEIGHT, VOTES_HEIGHT = 11.5, 0.23, 3.7, 4.6  # in inches
-DOTS_PER_INCH = 130
 LINE_WIDTH, HEADING_WIDTH = 140, 90  # in letters
 UNFINISHED = "still running, or killed: this is its last checkpoint"
 STYLE = {
@@ -70,25 +68,20 @@ class Picture:
         inputs = [self.stored.path, record_path(self.stored.path)]
         inputs += [self.source.path] if self.source else []
         inputs += [Path(self.stored.record["data"]["source"])] if self.stored.record else []
-        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-            raise InputError(f"{output} would overwrite the weights, their record or the data")
+        refuse_to_overwrite(output, *inputs)
         # This also keeps a slip from overwriting some other run, or best.txt.
         if output.suffix.lower() != ".png":
             raise InputError(f"{output}: the picture is a PNG file, so its name must end in .png")
         write_atomically(output, self.png())
 
     def png(self) -> bytes:
-        # Trying fonts for a rare character is chatty.
-        logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-        record, image = self.stored.record, io.BytesIO()
+        record = self.stored.record
         texts = [str(self.stored.path), *self._captions(), *map(self._heading, self.votes)]
         texts += [name for votes in self.votes for name in votes.classes]
         texts += [entry["stage"] for entry in record["search"]["history"]] if record else []
         lettering = Lettering.of("".join(texts))
         with matplotlib.style.context(["default", STYLE, {"font.family": lettering.families}]):
-            figure = self._draw(lettering)
-            figure.savefig(image, format="png", dpi=DOTS_PER_INCH)
-        return image.getvalue()
+            return png_of(self._draw(lettering))
 
     def _draw(self, lettering: Lettering) -> Figure:
         record, captions = self.stored.record, self._captions()
@@ -104,7 +97,7 @@ class Picture:
         top.text(0.01, 1 - 1.5 * line, title, size=14, weight="bold")
         for number, caption in enumerate(captions):
             text = lettering.fit(caption, LINE_WIDTH)
-            top.text(0.01, 1 - (2.6 + number) * line, text, color=panels.GREY)
+            top.text(0.01, 1 - (2.6 + number) * line, text, color=GREY)
         if record and _has_history(self.stored):
             left, right = _two_panels(next(bands), "The search")
             panels.draw_objective(left, record, lettering)

@@ -4,10 +4,14 @@ A shape is a type, a rule (a function that says whether a value will do), a dict
 object that may have further keys, `[shape]` for a list, or a tuple of alternatives.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
+from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
+
+from bnnsolve.errors import InputError
 
 Shape = Any
 LARGEST = 1e300  # sums and differences of such numbers are still finite
@@ -21,6 +25,14 @@ class Misfit(Exception):
 
     def __str__(self) -> str:
         return f"{'.'.join(map(str, self.place))} {self.fault}"
+
+
+@contextmanager
+def refusing_damage(path: Path, what: str) -> Iterator[None]:
+    try:
+        yield
+    except Misfit as misfit:
+        raise InputError(f"{path}: the {what} is damaged: {misfit}") from None
 
 
 def between(low: float, high: float, kind: type = float) -> Callable[[Any], bool]:

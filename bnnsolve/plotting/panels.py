@@ -10,11 +10,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bnnsolve.accuracy import Accuracy
-from bnnsolve.runs.lettering import Lettering
+from bnnsolve.plotting.lettering import Lettering
+from bnnsolve.plotting.style import BLUE, GREY, INK, ORANGE
+from bnnsolve.plotting.votes import Votes
 from bnnsolve.runs.stored import Record
-from bnnsolve.runs.votes import Votes
 
-BLUE, ORANGE, INK, GREY = "#0072B2", "#D55E00", "#222222", "#666666"
 STAGE_COLOURS = ("#FBF0D9", "#DDF1EA", "#ECE3F3")
 MOST_TICKS = 26
 MOST_CLASSES_WITH_COUNTS = 12

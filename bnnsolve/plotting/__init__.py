@@ -1,0 +1,1 @@
+"""Pictures of runs, and what they share with the study's report."""

@@ -1,0 +1,128 @@
+"""External MaxSAT programs: a real one, and stand-ins that misbehave."""
+
+import json
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import write
+from processes import HANG, alive, command, wait_for
+from test_exchange import needs_clasp
+
+from bnnsolve.solvers import command_of
+
+pytestmark = pytest.mark.usefixtures("bits")
+RUN = "maxsat --data bits.txt --workers 1"
+
+# Answers that every weight stays, in a model whose gates claim nothing.
+HONEST = """
+from pysat.formula import WCNF
+from pysat.solvers import Solver
+formula = WCNF(from_file=sys.argv[-1])
+oracle = Solver(bootstrap_with=formula.hard)
+oracle.solve()
+answer = "v " + "".join("01"[n > 0] for n in oracle.get_model()).ljust(formula.nv, "0")
+"""
+STUBBORN = """
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+child = os.fork()
+with open("pids", "a") as file:
+    print(os.getpid(), file=file)
+Path("model").write_text(sys.argv[-1])
+time.sleep(1000)
+"""
+
+
+def program(code):
+    write("solver.py", "import os, signal, sys, time\nfrom pathlib import Path\n" + code)
+    return shlex.join([sys.executable, "solver.py"])
+
+
+def started():
+    pids = map(int, Path("pids").read_text().split()) if Path("pids").exists() else ()
+    return alive(psutil.Process(pid) for pid in pids if psutil.pid_exists(pid))
+
+
+@needs_clasp
+def test_clasp_improves_the_weights_in_the_loop(cli):
+    record = cli.json(RUN, "--solver", "clasp -q1 {}", "--rounds", 12, "--start", "random")
+    first, last = record["search"]["stages"]
+    assert last["objective"] < first["objective"]
+    assert sum(kind["optimal"] for kind in record["search"]["neighbourhoods"]) > 6
+
+
+def test_a_solver_is_asked_for_its_answer_when_time_is_up(cli):
+    code = "signal.signal(signal.SIGTERM, lambda *_: sys.exit(print(answer)))\ntime.sleep(1000)"
+    line = RUN + " --plain --per-class 1 --batch 10 --rounds 10"
+    record = cli.json(line, "--solver", program(HONEST + code))
+    assert record["search"]["batch"]["status"] == "feasible"
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("os.abort()", "ended with status -6"),
+        ("sys.exit('out of memory')", "it printed 'out of memory'"),
+        ("print('v banana')", "which is no literal"),
+        ("sys.stdout.buffer.write(bytes(range(256)) * 99)", "no v line"),
+        ("print('s OPTIMUM FOUND\\nv 1')", "cut short"),
+        ("print('s UNSATISFIABLE')", "unsatisfiable"),
+    ],
+)
+def test_a_faulty_solver_costs_neither_the_warm_start_nor_an_earlier_best(cli, code, cause):
+    finished = cli.run(RUN, "--rounds", 3, "--solver", program(code))
+    assert (finished.status, cause in finished.err) == (1, True), finished.err
+    record = json.loads(Path("results/best.json").read_text())
+    assert record["search"]["stages"][-1]["stage"] == "anneal"
+    assert cli.json("verify results/best.txt")["correct"] == record["training"]["correct"] > 110
+    best = Path("results/best.txt").read_text()
+    assert cli.run(RUN, "--rounds", 3, "--start", "random", "--solver", program(code)).status == 1
+    assert Path("results/best.txt").read_text() == best
+
+
+def test_a_false_claim_of_optimality_is_caught(cli):
+    cli("anneal --data bits.txt --rounds 3 --per-class 1")
+    liar = program(HONEST + "print('s OPTIMUM FOUND', answer, sep='\\n')")
+    line = RUN + " --plain --no-symmetry --rounds 50 --start results/best.txt --batch 60"
+    Path("solver.py").write_text(
+        Path("solver.py").read_text().replace("solve()", "solve([*range(1, 19)])")
+    )
+    assert "a lower one is known" in cli.run(line, "--solver", liar).err
+
+
+@pytest.mark.parametrize("code", [STUBBORN, "while True: print('v 1 2 3 ' * 999)"])
+def test_a_solver_that_never_ends_is_ended(cli, code):
+    record = cli.json(RUN + " --plain --batch 5 --rounds 3 --solver", program(code))
+    assert record["search"]["batch"]["status"] == "unknown"
+    wait_for(lambda: not started())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_program_outlives_a_run_that_is_stopped_or_killed(number):
+    with command(RUN + " --plain --batch 5 --time 900 --solver", program(STUBBORN)) as run:
+        wait_for(lambda: len(started()) == 2 and Path("model").exists())
+        family = run.children(recursive=True)
+        run.send_signal(number)
+        assert "Traceback" not in run.communicate(timeout=HANG)[0]
+    wait_for(lambda: not alive(family))
+    assert not Path(Path("model").read_text()).exists()
+
+
+def test_no_shell_sees_the_command(cli):
+    solver = program("Path('words').write_text(repr(sys.argv[1:-1]))") + " '$HOME x' ; touch y > z"
+    cli.run(RUN + " --plain --batch 5 --rounds 50 --solver", solver)
+    assert Path("words").read_text() == repr(["$HOME x", ";", "touch", "y", ">", "z"])
+    assert not Path("y").exists()
+
+
+def test_a_path_with_spaces_needs_no_quotes():
+    write("my solver", "").chmod(0o755)
+    assert command_of("./my solver") == ["./my solver"]
+
+
+@pytest.mark.parametrize("name", ["rc3", "", "'clasp", "./bits.txt"])
+def test_a_solver_that_cannot_run_is_refused_before_the_search(cli, name):
+    assert "solver" in cli.error(RUN, "--solver", name)
