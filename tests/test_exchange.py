@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import lines_of, write
+from conftest import REPOSITORY, lines_of, write
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from ortools.sat import cp_model_pb2
@@ -158,6 +158,15 @@ def test_other_rows_are_not_taken_for_the_models(cli):
     assert "has changed" in cli.error("decode m a.txt --output w.txt")
     assert "other rows" in cli.error("decode m a.txt --output w.txt --data rows.txt")
     assert "not a model" in cli.error("decode a.txt m --output w.txt")
+
+
+def test_a_released_model_still_decodes(cli):
+    folder = REPOSITORY / "tests/stored/models"
+    record = decoded(cli, folder / "1.opb", (folder / "1.answer").read_text())
+    assert (
+        record["search"]["batch"]["objective"]
+        == 12 - read_answer(Path("answer.txt").read_text()).cost
+    )
 
 
 def test_no_input_is_overwritten(cli):

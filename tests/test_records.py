@@ -8,6 +8,7 @@ from operator import getitem
 from pathlib import Path
 
 import pytest
+from conftest import REPOSITORY, lines_of, write
 from stored_runs import STORED, copy_stored
 
 from bnnsolve.errors import InputError
@@ -109,6 +110,23 @@ def test_a_mangled_record_gives_the_right_result_or_one_line(cli, weights):
             finished = cli.run(line, weights)
             assert refused(finished) or finished.out == expected
             outcomes.add(finished.status)
+    assert outcomes == {0, 1}
+
+
+def test_a_mangled_study_network_gives_labels_or_one_line(cli):
+    text, rng = (
+        (REPOSITORY / "results/example-study/weight_decay.json").read_bytes(),
+        random.Random(0),
+    )
+    write("row.csv", lines_of([[3] * 64] * 3, ","))
+    stored, outcomes = json.loads(text), set()
+    wrong_shapes = [changed(text, (key, 0)) for key in ("to_hidden", "to_output")]
+    odd = [changed(text, (key,), value) for key in stored for value in ODD_VALUES[::3]]
+    for content in [*wrong_shapes, *odd, *(mangled(text, rng) for _ in range(40))]:
+        Path("network.json").write_bytes(content)
+        finished = cli.run("predict network.json --data row.csv")
+        outcomes.add(finished.status)
+        assert refused(finished) or (content not in wrong_shapes and finished.out.count("\n") == 3)
     assert outcomes == {0, 1}
 
 

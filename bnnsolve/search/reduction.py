@@ -266,7 +266,7 @@ def reduce(
     found, weights = _merge(objective, now, area, candidates)
     if len(weights) > batch:
         kept, reweighted = priority_sample(weights, batch, rng)
-        coverage *= np.abs(weights[kept]).sum() / np.abs(weights).sum()
+        coverage *= float(np.abs(weights[kept]).sum() / np.abs(weights).sum())
         found, weights = found[kept], reweighted
     return Goals(area.spans, *write_goals(objective.rows, now, area, found), weights), coverage
 

@@ -53,6 +53,7 @@ class Chronicle:
 
     def close_stage(self) -> None:
         self.outcome.stages.append(self.outcome.history[-1])
+        self.listener(self.outcome)
 
 
 def search(
