@@ -19,7 +19,7 @@ from benchmarks.exact import export, proof
 from benchmarks.speed import speed
 from benchmarks.timing import BNNSOLVE, Figures, run_process
 from bnnsolve.data.examples import Examples
-from bnnsolve.network import Network, format_weights, read_weights
+from bnnsolve.network import Network, read_weights
 from bnnsolve.search.settings import Settings, all_cores
 from bnnsolve.training import train
 
@@ -110,7 +110,7 @@ def command(data: str, fold: int, seed: int, arguments: list[str]) -> Figures:
     compile_once()
     with tempfile.TemporaryDirectory() as name:
         rows, weights = Path(name, "rows.txt"), Path(name, "best.txt")
-        rows.write_text(format_weights(np.column_stack([training.inputs, training.labels])))
+        np.savetxt(rows, np.column_stack([training.inputs, training.labels]), "%d")
         if arguments[0] == "peer":
             figures = run_process(
                 sys.executable, "-m", "benchmarks.peer", rows, weights, *arguments[1:]
@@ -158,7 +158,7 @@ def scaling(data: str, fold: int, seed: int, times: int) -> Figures:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     rows, started = Rows.of(inputs, examples.labels, 2), time.perf_counter()
-    sweep(rows, pack(weights), 2, 1e-4 * len(inputs), 100, 6, seed)
+    sweep(rows, pack(weights), 2, 1e-4 * len(inputs), 100, 6, seed, bytearray(1))
     return {"seconds": (time.perf_counter() - started) / 100, "megabytes": peak / 2**20}
 
 

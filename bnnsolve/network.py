@@ -50,7 +50,8 @@ def read_weights(path: Path) -> Signs:
 
 
 def format_weights(weights: Signs) -> str:
-    return "".join(" ".join(map(str, row)) + "\n" for row in weights.tolist())
+    lines = b"".join(row.tobytes() + b"\n" for row in weights > 0)
+    return lines.replace(b"\1", b"1 ").replace(b"\0", b"-1 ").replace(b" \n", b"\n").decode()
 
 
 def weights_digest(weights: Signs) -> str:

@@ -1,7 +1,6 @@
 """The one training function behind the command line, the estimator and the study."""
 
 import copy
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +12,7 @@ from bnnsolve.arrays import Signs
 from bnnsolve.data.examples import Examples
 from bnnsolve.errors import VerificationError
 from bnnsolve.network import Network
-from bnnsolve.parallel import Link
+from bnnsolve.parallel import Link, Stop
 from bnnsolve.search.noise import Copier
 from bnnsolve.search.objective import Objective
 from bnnsolve.search.outcome import Outcome
@@ -80,7 +79,7 @@ def train(
     settings: Settings,
     start: Signs | None = None,
     watcher: Callable[[Training], None] = lambda _: None,
-    stop: threading.Event | None = None,
+    stop: Stop | None = None,
 ) -> Training:
     """`watcher` is called at the start and after every step. Set `stop` to finish early."""
     rows = packed_rows(examples)
@@ -89,9 +88,7 @@ def train(
         watcher(Training(examples, rows, outcome))
 
     groups = examples.encoder.groups
-    return Training(
-        examples, rows, search(rows, groups, settings, start, listener, stop or threading.Event())
-    )
+    return Training(examples, rows, search(rows, groups, settings, start, listener, stop or Stop()))
 
 
 def search_task(examples: Examples, settings: Settings, start: Signs | None, link: Link) -> Outcome:

@@ -1,11 +1,14 @@
 """The compiled scorer and annealer, against the verifier and against the definitions."""
 
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bnnsolve import verify
+from bnnsolve.parallel import Stop
 from bnnsolve.search.focus import flip_costs, sweep
 from bnnsolve.search.neighbours import Neighbours
 from bnnsolve.search.noise import Copier, balanced
@@ -80,11 +83,20 @@ def test_the_cost_of_a_flip_is_the_change_in_the_objective(problem):
         assert after.cost == objective.score(pack(flipped)).cost
 
 
+def test_a_sweep_ends_when_another_thread_asks():
+    objective, _, _, weights = random_problem(0, 51, 2, 15, 1, 200)
+    words, stop = pack(weights), Stop()
+    sweep(objective.rows, words.copy(), 1, 1.0, 1, 2, 0, stop.flag)
+    threading.Timer(0.05, stop.set).start()
+    sweep(objective.rows, words, 1, 1.0, 10**12, 2, 0, stop.flag)
+    assert (words != pack(weights)).any()
+
+
 @given(problems)
 def test_a_quench_ends_where_no_flip_helps(problem):
     objective, _, _, weights = problem
     words, before = pack(weights), objective.score(pack(weights)).cost
-    sweep(objective.rows, words, objective.margin, 0.0, 60, 2, 0)
+    sweep(objective.rows, words, objective.margin, 0.0, 60, 2, 0, bytearray(1))
     after = objective.score(words)
     costs = flip_costs(objective.rows, words, after.votes, objective.margin, np.arange(len(words)))
     assert after.cost <= before

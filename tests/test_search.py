@@ -1,6 +1,5 @@
 """Whole searches, through the function that every interface calls."""
 
-import threading
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +9,7 @@ from conftest import bit_rows
 from bnnsolve.data.encoder import Encoder
 from bnnsolve.data.examples import Examples
 from bnnsolve.errors import InputError, VerificationError
+from bnnsolve.parallel import Stop
 from bnnsolve.search.loop import Kind, Proposal, choose
 from bnnsolve.search.outcome import KindReport
 from bnnsolve.search.reduction import Neighbourhood
@@ -96,7 +96,7 @@ def test_a_rare_class_is_not_given_up():
 
 
 def test_a_stop_ends_the_search_with_the_best_so_far():
-    stop = threading.Event()
+    stop = Stop()
 
     def watcher(training):
         if len(training.outcome.history) > 1:

@@ -20,7 +20,7 @@ MEETINGS = 6  # at least; at each, the workers go on from the best replica
 SECONDS_APART = 1.0  # at most
 QUENCH_SWEEPS = 3
 MOST_SWEEPS_PER_ROUND = 24
-LONGEST_CALL = 0.15  # nominal seconds: compiled code cannot be interrupted
+LONGEST_CALL = 0.15  # nominal seconds: compiled code does not read the clock
 POOL_SIZE = 32
 
 
@@ -65,6 +65,7 @@ class Annealer:
         self, weights: Words, begin: float, end: float, rng: np.random.Generator
     ) -> tuple[Scored, int]:
         weights, swept, margin = weights.copy(), 0, self.objective.margin
+        stop = self.budget.stop
         longest = min(
             LONGEST_CALL, SECONDS_PER_ROUND if self.budget.counted else self.budget.seconds / 24
         )
@@ -88,11 +89,14 @@ class Annealer:
                 sweeps,
                 tuning.PASSES,
                 seed,
+                stop.flag,
             )
             swept += sweeps * count
-        if end >= 1 or self.budget.stop.is_set():
-            sweeps = 1 if self.budget.stop.is_set() else QUENCH_SWEEPS
-            sweep(self.objective.rows, weights, margin, 0.0, sweeps, 2, int(rng.integers(2**62)))
+        # After a request to stop, one sweep still takes out the heat, if that is quick.
+        if end >= 1 or stop.is_set():
+            sweeps, seed = 1 if stop.is_set() else QUENCH_SWEEPS, int(rng.integers(2**62))
+            halt = stop.flag if quench > 4 * LONGEST_CALL else bytearray(1)
+            sweep(self.objective.rows, weights, margin, 0.0, sweeps, 2, seed, halt)
             swept += sweeps * len(self.objective.rows.labels)
         return self.objective.score(weights), swept
 

@@ -1,15 +1,16 @@
 """How long a stage may run: by the clock, or by counted rounds."""
 
-import threading
 import time
 from dataclasses import dataclass, field
+
+from bnnsolve.parallel import Stop
 
 
 @dataclass
 class Budget:
     seconds: float
     rounds: int | None  # if given, the clock decides nothing
-    stop: threading.Event
+    stop: Stop
     started: float = field(default_factory=time.perf_counter)
 
     @property

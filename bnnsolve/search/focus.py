@@ -216,13 +216,22 @@ def visit(
 
 @compiled
 def sweep(
-    rows: Rows, weights: Words, margin: int, temperature: float, sweeps: int, passes: int, seed: int
+    rows: Rows,
+    weights: Words,
+    margin: int,
+    temperature: float,
+    sweeps: int,
+    passes: int,
+    seed: int,
+    halt: bytearray,
 ) -> None:
-    """Visit every perceptron `sweeps` times, changing `weights` in place."""
+    """Visit every perceptron `sweeps` times, changing `weights`, or until `halt[0]` is set."""
     per_class, count = len(weights) // rows.classes, len(rows.labels)
     fired = np.empty((len(weights), count), dtype=np.int8)
     votes, focus, fresh = tally(rows, weights, fired), new_focus(rows), np.empty_like(fired[0])
     for turn in range(sweeps * len(weights)):
+        if halt[0]:
+            return
         perceptron = turn % len(weights)
         number = perceptron // per_class
         counts, outputs = votes[number], fired[perceptron]

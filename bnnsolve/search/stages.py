@@ -1,7 +1,6 @@
 """A whole search: the warm start, then the solver."""
 
 import functools
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnsolve.arrays import Ints, Signs, Words, to_signs
+from bnnsolve.parallel import Stop
 from bnnsolve.search.annealer import Annealer
 from bnnsolve.search.batch import solve_batch
 from bnnsolve.search.budget import Budget
@@ -62,7 +62,7 @@ def search(
     settings: Settings,
     start: Signs | None,
     listener: Listener,
-    stop: threading.Event,
+    stop: Stop,
 ) -> Outcome:
     settings = with_defaults(settings, rows)
     shape = rows.classes * settings.per_class, rows.width
@@ -143,7 +143,7 @@ def compile_kernels(with_solvers: bool) -> None:
     objective = Objective(Copier.of(rows, np.arange(3), 0.5, 0.5, rng).copies(2, rng), 1, 2)
     weights = pack(np.ones((2, 3), dtype=np.int8))
     now = objective.score(weights)
-    sweep(rows, weights.copy(), 1, 1.0, 1, 1, 0)
+    sweep(rows, weights.copy(), 1, 1.0, 1, 1, 0, bytearray(1))
     if with_solvers:
         area = scattered_flips(Situation(objective, now, weights[:0], rng, {}), 2)
         reduce(objective, now, area, 1, rng)
