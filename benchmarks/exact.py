@@ -36,6 +36,7 @@ def proof(
 def export(data: str, fold: int, seed: int, arguments: list[str]) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model")
+        run_process(*BNNSOLVE, "encode", "--batch", 1, "--output", path)  # compiles, if need be
         figures = run_process(
             *BNNSOLVE, "encode", "--data", find(data), "--output", path, *arguments
         )

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from bnnsolve.errors import InputError
 
@@ -21,15 +21,25 @@ ABANDONED_AFTER = 600.0  # seconds; a younger draft may belong to a process that
 Content = str | bytes | Iterable[str]
 
 
-def read_text(path: Path) -> str:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    opener = gzip.open if is_gzipped(path) else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            return file.read()
+            yield file
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8 (CSV UTF-8 in Excel)") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def read_text(path: Path) -> str:
+    with open_text(path) as file:
+        return file.read()
 
 
 def read_json(path: Path) -> Any:

@@ -1,5 +1,6 @@
 """Several searches from different seeds. The most robust one wins; held-out rows have no say."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -35,6 +36,7 @@ class Restarts:
     latest: dict[int, Outcome] = field(default_factory=dict)
     finished: set[int] = field(default_factory=set)
     _robust: dict[int, tuple[Outcome, Accuracy]] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def run(
         self, scheduler: str | None, slots: int, stop: Stop, watch: Callable[[int, Outcome], None]
@@ -63,18 +65,20 @@ class Restarts:
 
     def hear(self, number: int, outcome: Outcome) -> None:
         """News can come late, or from a search that began again when its worker died."""
-        known = self.latest.get(number, outcome)
-        if number not in self.finished and (
-            outcome.history[-1].objective <= known.history[-1].objective
-        ):
-            self.latest[number] = outcome
+        with self._lock:
+            known = self.latest.get(number, outcome)
+            if number not in self.finished and (
+                outcome.history[-1].objective <= known.history[-1].objective
+            ):
+                self.latest[number] = outcome
 
     def collect(self, number: int, outcome: Outcome) -> None:
-        if not outcome.interrupted:
-            if self.count > 1:  # the winner is verified anyway, when it is saved
-                verified(self.examples, outcome)
-            self.finished.add(number)
-        self.latest[number] = outcome
+        if self.count > 1 and not outcome.interrupted:  # the winner is verified when it is saved
+            verified(self.examples, outcome)
+        with self._lock:
+            self.latest[number] = outcome
+            if not outcome.interrupted:
+                self.finished.add(number)
 
     @property
     def fraction(self) -> float:

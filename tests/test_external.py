@@ -93,10 +93,12 @@ def test_a_false_claim_of_optimality_is_caught(cli):
     assert "a lower one is known" in cli.run(line, "--solver", liar).err
 
 
-@pytest.mark.parametrize("code", [STUBBORN, "while True: print('v 1 2 3 ' * 999)"])
-def test_a_solver_that_never_ends_is_ended(cli, code):
+@pytest.mark.parametrize("pastime", ["time.sleep(1000)", "while True: print('v 1 2 3 ' * 999)"])
+def test_a_solver_that_never_ends_is_ended(cli, pastime):
+    code = STUBBORN.replace("time.sleep(1000)", pastime)
     record = cli.json(RUN + " --plain --batch 5 --rounds 3 --solver", program(code))
     assert record["search"]["batch"]["status"] == "unknown"
+    assert len(Path("pids").read_text().split()) == 2
     wait_for(lambda: not started())
 
 
@@ -109,6 +111,22 @@ def test_no_program_outlives_a_run_that_is_stopped_or_killed(number):
         assert "Traceback" not in run.communicate(timeout=HANG)[0]
     wait_for(lambda: not alive(family))
     assert not Path(Path("model").read_text()).exists()
+
+
+def test_a_solver_that_gives_up_on_the_new_format_gets_the_old_one(cli):
+    picky = "if 'p wcnf' not in Path(sys.argv[-1]).read_text(): print('s UNKNOWN'); sys.exit()"
+    line = RUN + " --plain --per-class 1 --batch 10 --rounds 50 --solver"
+    for code, status in (
+        (picky + HONEST + "print(answer)", "feasible"),
+        ("print('s UNKNOWN')", "unknown"),
+    ):
+        assert cli.json(line, program(code))["search"]["batch"]["status"] == status
+
+
+def test_a_program_that_cannot_start_costs_no_weights(cli):
+    write("script", "no first line names my interpreter").chmod(0o755)
+    assert "cannot run the solver" in cli.error(RUN, "--rounds", 2, "--solver", "./script")
+    assert cli.json("verify results/best.txt")["correct"] > 110
 
 
 def test_no_shell_sees_the_command(cli):

@@ -122,12 +122,13 @@ def test_a_solver_that_is_building_a_large_model_stops_with_the_run(solver, numb
     assert Path("results/best.txt").exists() == (number == signal.SIGINT)
 
 
-def test_an_interrupted_encode_leaves_no_file():
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_encode_leaves_no_file(number):
     with command("encode --batch 2000 --output out/m") as run:
         wait_for(lambda: [*Path("out").glob(".m.*")])
-        run.send_signal(signal.SIGINT)
+        run.send_signal(number)
         assert "Traceback" not in run.communicate(timeout=HANG)[0]
-    assert (run.returncode, [*Path("out").iterdir()]) == (130, [])
+    assert (run.returncode, [*Path("out").iterdir()]) == (128 + number, [])
 
 
 def test_labels_and_names_cannot_steer_the_terminal(cli):

@@ -1,6 +1,6 @@
 """Whole-network models, and what a run may say that it has proved."""
 
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 import pytest
@@ -153,16 +153,17 @@ def test_the_widest_margin_survives_its_flips_and_no_network_survives_more(engin
     labels = np.array([1, 1, 0, 0])
     settings = Settings(engine, rounds=5, per_class=1, max_margin=True, **PLAIN)
     training = train(examples_of(inputs, labels), settings)
+    every_line = unpack(np.arange(128, dtype=np.uint64)[:, None], 7)
 
     def survives(weights, flips):
-        masks = [np.where(np.isin(range(7), c), -1, 1) for c in combinations(range(7), flips)]
-        return all((verify.predict(weights, inputs * mask, 1) == labels).all() for mask in masks)
+        masks = every_line[(every_line < 0).sum(axis=1) == flips, None]
+        flipped = (masks * inputs).reshape(-1, 7)
+        return (verify.predict(weights, flipped, 1).reshape(-1, 4) == labels).all()
 
     report = training.outcome.batch.max_margin
     assert (report.rows, report.flips, report.proved) == (4, 2, True)
     assert survives(training.network.weights, 2)
-    every_line = unpack(np.arange(128, dtype=np.uint64)[:, None], 7)
-    assert not any(survives(np.array([-line, line]), 3) for line in every_line)
+    assert not any(survives(np.array(pair), 3) for pair in product(every_line, repeat=2))
     assert "widest margin" in training.outcome.proofs[-1].statement
 
 

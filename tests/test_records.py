@@ -12,7 +12,8 @@ from conftest import REPOSITORY, lines_of, write
 from stored_runs import STORED, copy_stored
 
 from bnnsolve.errors import InputError
-from bnnsolve.runs.stored import FORMAT, Stored
+from bnnsolve.runs.record import FORMAT
+from bnnsolve.runs.stored import Stored
 
 TRAIN = {
     "bits": "anneal --rounds 1 --workers 1 --per-class 3 --data data.txt",

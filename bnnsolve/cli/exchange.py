@@ -90,8 +90,9 @@ def decode(
     from bnnsolve.exchange import decoding
     from bnnsolve.exchange.manifest import Manifest
     from bnnsolve.files import read_text, refuse_to_overwrite
+    from bnnsolve.runs.pair import record_path
     from bnnsolve.runs.recording import Recorder
-    from bnnsolve.runs.stored import SAMPLE_WARNING, record_path
+    from bnnsolve.runs.stored import SAMPLE_WARNING
 
     manifest, piped = Manifest.read(model), str(answer) == "-"
     text = sys.stdin.buffer.read().decode(errors="replace") if piped else read_text(answer)

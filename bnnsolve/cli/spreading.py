@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 from bnnsolve.cli.options import option
+from bnnsolve.errors import InputError
 from bnnsolve.search.settings import Settings
 
 MOST_RESTARTS = 1000
@@ -25,6 +26,8 @@ class SpreadOptions:
 
         Counted rounds depend on a search's workers, so these owe nothing to where it runs.
         """
+        if self.task_workers > settings.workers and self.scheduler is None:
+            raise InputError(f"--task-workers is above --workers, which is {settings.workers}")
         slots = max(1, settings.workers // self.task_workers)
         return replace(settings, workers=self.task_workers), slots
 

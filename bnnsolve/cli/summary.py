@@ -11,7 +11,8 @@ from bnnsolve.data.labels import Classes
 from bnnsolve.data.sources import Source
 from bnnsolve.data.table import Table
 from bnnsolve.runs.best import Verdict
-from bnnsolve.runs.stored import SAMPLE_WARNING, Record
+from bnnsolve.runs.record import Record
+from bnnsolve.runs.stored import SAMPLE_WARNING
 from bnnsolve.search.outcome import BatchReport, Outcome, Snapshot
 
 NAMES_SHOWN = 8

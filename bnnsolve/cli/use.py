@@ -116,7 +116,8 @@ def export(
     from bnnsolve.export.c_header import c_header
     from bnnsolve.export.submission import CONTEST_SHAPES, LANGUAGES, submission
     from bnnsolve.files import refuse_to_overwrite, write_atomically
-    from bnnsolve.runs.stored import SAMPLE_WARNING, record_path
+    from bnnsolve.runs.pair import record_path
+    from bnnsolve.runs.stored import SAMPLE_WARNING
 
     if format not in (*LANGUAGES, "c-header"):
         raise InputError(f"unknown format {format!r}; choose from {', '.join(LANGUAGES)}, c-header")

@@ -42,5 +42,6 @@ def decode(encoded: Encoded, variables: int, name: str, text: str) -> Training:
         gap=cost - solution.bound,
     )
     end = [Snapshot(STAGE, 0.0, scored.cost, scored.correct)]
-    outcome = Outcome(encoded.recipe.settings, weights, objective.real_rows, end, end, batch=report)
+    rows = objective.real_rows
+    outcome = Outcome(encoded.recipe.settings, weights, rows, rows, end, end, batch=report)
     return Training(encoded.job.training, objective.rows, outcome)

@@ -13,7 +13,7 @@ from bnnsolve.accuracy import Accuracy
 from bnnsolve.plotting.lettering import Lettering
 from bnnsolve.plotting.style import BLUE, GREY, INK, ORANGE
 from bnnsolve.plotting.votes import Votes
-from bnnsolve.runs.stored import Record
+from bnnsolve.runs.record import Record
 
 STAGE_COLOURS = ("#FBF0D9", "#DDF1EA", "#ECE3F3")
 MOST_TICKS = 26

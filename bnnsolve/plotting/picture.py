@@ -14,7 +14,8 @@ from bnnsolve.plotting import panels
 from bnnsolve.plotting.lettering import Lettering
 from bnnsolve.plotting.style import GREY, png_of
 from bnnsolve.plotting.votes import Votes, count_votes
-from bnnsolve.runs.stored import Stored, record_path
+from bnnsolve.runs.pair import record_path
+from bnnsolve.runs.stored import Stored
 
 WIDTH, LINE, PROGRESS_HEIGHT, VOTES_HEIGHT = 11.5, 0.23, 3.7, 4.6  # in inches
 LINE_WIDTH, HEADING_WIDTH = 140, 90  # in letters

@@ -12,7 +12,8 @@ from bnnsolve.data.splits import class_strata, hold_out, sequence_groups
 from bnnsolve.data.table import Table
 from bnnsolve.errors import InputError
 from bnnsolve.network import Network
-from bnnsolve.runs.stored import Record, Stored
+from bnnsolve.runs.record import Record
+from bnnsolve.runs.stored import Stored
 from bnnsolve.verify import score_blocks
 
 

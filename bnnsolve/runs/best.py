@@ -10,8 +10,9 @@ from filelock import FileLock, Timeout
 
 from bnnsolve.errors import InputError
 from bnnsolve.files import checksum, remove_drafts, write_atomically
-from bnnsolve.runs.record import read_standing
-from bnnsolve.runs.stored import Record, Stored, record_path
+from bnnsolve.runs.pair import record_path
+from bnnsolve.runs.record import Record, read_standing
+from bnnsolve.runs.stored import Stored
 
 BEST = "best.txt"
 WEIGHTS = "weights.txt"

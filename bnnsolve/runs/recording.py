@@ -7,7 +7,8 @@ from pathlib import Path
 from bnnsolve.accuracy import Accuracy
 from bnnsolve.network import weights_digest
 from bnnsolve.runs.job import Job
-from bnnsolve.runs.stored import FORMAT, Record, Stored
+from bnnsolve.runs.record import FORMAT, Record
+from bnnsolve.runs.stored import Stored
 from bnnsolve.training import Training
 from bnnsolve.versions import versions
 

@@ -12,10 +12,8 @@ from bnnsolve.data.table import Table
 from bnnsolve.errors import InputError
 from bnnsolve.network import Network, check_shape
 from bnnsolve.runs.pair import read_pair, record_path, write_pair
-from bnnsolve.runs.record import FORMAT, Record
+from bnnsolve.runs.record import Record
 from bnnsolve.search.settings import DEFAULT_PER_CLASS
-
-__all__ = ["FORMAT", "SAMPLE_WARNING", "Record", "Stored", "record_path"]
 
 SAMPLE_WARNING = (
     "These weights come from the embedded sample and cannot be submitted: the judge's inputs "

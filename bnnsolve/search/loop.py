@@ -77,8 +77,8 @@ def choose(kinds: list[Kind], rng: np.random.Generator) -> Kind:
     return kinds[rng.choice(len(kinds), p=chances)]
 
 
-def improve(stage: SolverStage, now: Scored, pool: Words) -> tuple[Scored, list[KindReport], int]:
-    """The weights, each kind's report, and in how many neighbourhoods the weights are optimal.
+def improve(stage: SolverStage, pool: Words) -> tuple[list[KindReport], int]:
+    """Each kind's report, and in how many neighbourhoods the last weights are optimal.
 
     Proposals are made side by side but taken in the order of asking, so runs repeat.
     """
@@ -88,7 +88,7 @@ def improve(stage: SolverStage, now: Scored, pool: Words) -> tuple[Scored, list[
     queue: deque[tuple[Scored, Future[Proposal | None]]] = deque()
     known_costs: dict[int, Ints] = {}
     settled: set[bytes] = set()
-    asked = 0
+    now, asked = stage.standing, 0
     while True:
         while len(queue) < QUEUED_PER_WORKER * workers and budget.used(asked / workers) < 1:
             kind = choose(kinds, stage.rng)
@@ -97,14 +97,13 @@ def improve(stage: SolverStage, now: Scored, pool: Words) -> tuple[Scored, list[
             queue.append((now, stage.threads.submit(_propose, stage, kind, size, situation)))
             asked += 1
         if not queue:
-            return now, [kind.report for kind in kinds], len(settled)
+            return [kind.report for kind in kinds], len(settled)
         basis, pending = queue.popleft()
-        if proposal := stage.wait_for(pending, now):
+        if proposal := stage.wait_for(pending):
             before, area, chosen = now, proposal.area, proposal.solution.chosen
-            if (
-                any(chosen)
-                and (now := stage.step(now, area.apply(now.weights, chosen))) is not before
-            ):
+            if any(chosen):
+                now = stage.standing = stage.step(now, area.apply(now.weights, chosen))
+            if now is not before:
                 known_costs, settled = {}, set()
             proposal.kind.learn(proposal, before.cost - now.cost, budget.counted, not free)
             # A proof about weights that have changed since it was asked for is no proof.

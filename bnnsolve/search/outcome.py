@@ -60,7 +60,8 @@ class Outcome:
 
     settings: Settings  # with the margin and the noise filled in
     weights: Signs
-    objective_rows: int
+    training_rows: int
+    objective_rows: int  # with the copies
     stages: list[Snapshot]  # the start, then the end of each stage
     history: list[Snapshot]  # the last is that of `weights`
     fraction: float = 0.0  # of the budget

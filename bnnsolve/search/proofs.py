@@ -21,14 +21,13 @@ def proofs_of(outcome: "Outcome") -> Iterator[Proof]:
     settings, batch = outcome.settings, outcome.batch
     solver = outcome.history[-1].stage
     trust = "" if solver in BACK_ENDS else " (the solver's claim, not checked)"
-    copied = bool(settings.noise or settings.blend)
     better = "has a lower objective" if settings.margin else "gets more of them right"
 
     def optimal(rows: int, by: str, trusted: str) -> Proof:
         claim = f"no network of this shape {better}{trusted}"
         if rows < outcome.objective_rows:
             return Proof("batch", by, f"optimal for this batch of {rows} rows only: {claim}")
-        what = "rows and copies" if copied else "rows"
+        what = "rows and copies" if rows > outcome.training_rows else "rows"
         return Proof("data", by, f"optimal on all the data ({rows} {what}): {claim}")
 
     if outcome.history[-1].objective == 0:

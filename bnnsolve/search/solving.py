@@ -29,6 +29,7 @@ class SolverStage:
     budget: Budget
     rng: np.random.Generator
     report: Callable[[float, Scored], None]
+    standing: Scored  # the weights so far
 
     def request(self, seconds: float, rng: np.random.Generator) -> Request:
         whole, seed = self.settings.free == "all", int(rng.integers(2**31))
@@ -42,12 +43,12 @@ class SolverStage:
         after = self.objective.rescore(now, weights)
         return after if after.cost <= now.cost else now
 
-    def wait_for(self, future: Future[Answer], now: Scored) -> Answer:
+    def wait_for(self, future: Future[Answer]) -> Answer:
         while not wait([future], timeout=0.05).done:
             if self.budget.used(0) >= 1:
                 self.solvers.interrupt()
                 if not wait([future], timeout=GRACE_SECONDS).done:
                     self.solvers.end()
                 break
-            self.report(self.budget.used(0), now)
+            self.report(self.budget.used(0), self.standing)
         return future.result()

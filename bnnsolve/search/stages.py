@@ -87,7 +87,9 @@ def search(
         objective = make_objective(copier, plan, settings, rng)
         weights = to_signs(rng.random(shape) < 0.5) if start is None else start
         now = objective.score(pack(weights))
-        outcome = Outcome(settings, weights, len(objective.rows.labels), [], [])
+        outcome = Outcome(
+            settings, weights, objective.real_rows, len(objective.rows.labels), [], []
+        )
         chronicle = Chronicle(outcome, budget, rows.width, listener)
         chronicle.note("start", (0, 0), 0, now)
         chronicle.close_stage()
@@ -108,12 +110,12 @@ def search(
         if back_end and not stop.is_set():
             part = budget.part(max(1e-6, budget.seconds_left))
             report = functools.partial(chronicle.note, back_end, (outcome.fraction, 1))
-            stage = SolverStage(objective, settings, solvers, threads, part, rng, report)
+            stage = SolverStage(objective, settings, solvers, threads, part, rng, report, now)
             if whole:
-                now, outcome.batch = solve_batch(stage, now)
+                outcome.batch = solve_batch(stage)
             else:
-                now, outcome.neighbourhoods, outcome.settled = improve(stage, now, pool)
-            report(1, now)
+                outcome.neighbourhoods, outcome.settled = improve(stage, pool)
+            report(1, stage.standing)
             chronicle.close_stage()
     outcome.interrupted = stop.is_set()
     return outcome

@@ -14,6 +14,7 @@ BACK_ENDS = {
     "anytime": "bnnsolve.solvers.anytime",
 }
 EXTERNAL = "bnnsolve.solvers.external"  # for any other name, which is a command
+ENDED = 143  # the exit status of a solver's process that has tidied up after a signal
 MAXSAT_SOLVERS = tuple(name for name in BACK_ENDS if name != "cpsat")
 CARDINALITY_ENCODINGS = ("kmtotalizer", "totalizer", "seqcounter", "sortnetwrk", "cardnetwrk")
 

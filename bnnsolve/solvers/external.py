@@ -12,7 +12,8 @@ from collections import deque
 from pathlib import Path
 from typing import IO, Any
 
-from bnnsolve.solvers import Dialect, command_of
+from bnnsolve.errors import InputError
+from bnnsolve.solvers import ENDED, Dialect, command_of
 from bnnsolve.solvers.answers import BadAnswer, checked, read_answer
 from bnnsolve.solvers.formats import Wcnf
 from bnnsolve.solvers.subproblem import Request, Solution, Status, Subproblem
@@ -37,14 +38,19 @@ def solve(problem: Subproblem, request: Request) -> Solution:
             solution = _ask(request.solver, Wcnf(problem, dialect), deadline)
         except ChildProcessError as fault:
             faults.append(fault)
-            continue
-        if solution.status is not Status.UNKNOWN:
-            dialects[:] = [dialect]
-        return solution
-    raise faults[0]
+        except (OSError, InputError) as error:
+            raise ChildProcessError(f"cannot run the solver {request.solver!r}: {error}") from None
+        else:
+            if solution:
+                dialects[:] = dialects if solution.status is Status.UNKNOWN else [dialect]
+                return solution
+    if len(faults) == len(dialects):
+        raise faults[0]
+    return Solution(Status.UNKNOWN)
 
 
-def _ask(solver: str, formula: Wcnf, deadline: float) -> Solution:
+def _ask(solver: str, formula: Wcnf, deadline: float) -> Solution | None:
+    """None if the program gives up by itself, as Sat4j does on a format that it cannot read."""
     # Being ended or interrupted must not skip the cleaning up.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, _leave)
@@ -59,7 +65,7 @@ def _ask(solver: str, formula: Wcnf, deadline: float) -> Solution:
     try:
         answer = read_answer(output)
         if answer.true is None and answer.verdict == "UNKNOWN" and status in USUAL_EXITS:
-            return Solution(Status.UNKNOWN)
+            return None
         solution = checked(answer, formula.problem, formula.variables)
         if solution.bound > formula.problem.cost([False] * formula.problem.choices):
             raise BadAnswer(f"calls the cost {solution.bound} optimal, but a lower one is known")
@@ -80,7 +86,7 @@ def _ask(solver: str, formula: Wcnf, deadline: float) -> Solution:
 def _leave(*_: Any) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, signal.SIG_IGN)
-    sys.exit()
+    sys.exit(ENDED)
 
 
 def _run(command: list[str], deadline: float, variables: int) -> tuple[str, int | None]:

@@ -31,7 +31,7 @@ def template(size: int, bound: int, cardinality: str) -> Template:
     if size > WIDEST_GATE:
         raise InputError(
             f"a constraint has {size:,} inputs, but the limit for clauses is {WIDEST_GATE:,}; "
-            "leave columns out, or use the format opb or cpsat"
+            "leave columns out, or encode as opb or cpsat"
         )
     inputs, clauses = list(range(1, size + 1)), [list[int]()]
     if bound <= size:
@@ -64,7 +64,7 @@ class Wcnf:
             raise InputError(
                 f"the model has {self.clauses:,} clauses, about "
                 f"{self.clauses * BYTES_PER_CLAUSE / 1e9:,.0f} GB, but the limit is "
-                f"{MOST_CLAUSES:,}; lower --batch, or use the format opb or cpsat"
+                f"{MOST_CLAUSES:,}; lower --batch, or encode as opb or cpsat"
             )
 
     def content(self, comments: Sequence[str] = ()) -> Iterator[str]:

@@ -17,8 +17,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from bnnsolve.errors import InputError
-from bnnsolve.solvers import BACK_ENDS, EXTERNAL
+from bnnsolve.solvers import BACK_ENDS, ENDED, EXTERNAL
 from bnnsolve.solvers.goals import Goals
 from bnnsolve.solvers.subproblem import Request, Solution, Status
 
@@ -80,10 +79,10 @@ class SolverProcesses:
             answer = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
             # A service manager signals every process at once; that is a stop, not a crash.
-            if self._closed or process.wait() == -signal.SIGTERM:
+            if self._closed or process.wait() in (-signal.SIGTERM, ENDED):
                 return None
             raise ChildProcessError(f"the solver ended with status {process.returncode}") from None
-        if isinstance(answer, Exception):
+        if isinstance(answer, ChildProcessError):
             raise answer
         return answer
 
@@ -106,7 +105,7 @@ def serve(solver: str, parent: int) -> None:
                 request = replace(request, seconds=request.seconds + started - time.perf_counter())
             try:
                 answer = back_end.solve(problem, request), time.perf_counter() - started
-            except (OSError, InputError) as error:
+            except ChildProcessError as error:
                 answer = error
     os._exit(0)  # nobody is left to read what is still in the buffer
 
