@@ -9,6 +9,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 Figures = dict[str, Any]
 
 BNNSOLVE = sys.executable, "-m", "bnnsolve"
@@ -16,8 +18,6 @@ SECONDS_BETWEEN_SAMPLES = 0.04
 
 
 def run_process(*arguments: Any, cwd: Path | None = None, **environment: str) -> Figures:
-    import psutil
-
     started, peaks, ended = time.perf_counter(), [0], threading.Event()
     process = subprocess.Popen(
         [str(each) for each in arguments],

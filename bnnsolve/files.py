@@ -3,6 +3,7 @@
 import glob
 import gzip
 import hashlib
+import io
 import json
 import os
 import time
@@ -23,14 +24,25 @@ Content = str | bytes | Iterable[str]
 
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
-    opener = gzip.open if is_gzipped(path) else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield file
+        with _open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig") as text:
+            yield text
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8 (CSV UTF-8 in Excel)") from None
+
+
+@contextmanager
+def _open_bytes(path: Path) -> Iterator[Any]:
+    try:
+        with (gzip.open if is_gzipped(path) else open)(path, "rb") as file:
+            yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
+
+
+def read_bytes(path: Path, most: int = -1) -> bytes:
+    with _open_bytes(path) as file:
+        return bytes(file.read(most))
 
 
 def is_gzipped(path: Path) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from conftest import bit_rows, lines_of, write
 
+from benchmarks.coverage import coverage
 from bnnsolve.accuracy import Accuracy
 from bnnsolve.forecast import Forecast
 
@@ -55,22 +56,8 @@ def test_a_perfect_score_promises_no_perfection():
     ],
 )
 def test_the_ranges_hold_about_19_times_in_20(rows, seeds, share, spread):
-    """A row is as hard for every network, so repeats over the same rows tell nothing new of it."""
-    rng, held = np.random.default_rng(0), []
-
-    def network():
-        return rng.normal(share, spread)
-
-    for _ in range(250):
-        hardness = rng.random(rows)
-        deals = [rng.permutation(hardness).reshape(5, -1) for _ in range(seeds)]
-        forecast = Forecast(
-            [[Accuracy(int((f < network()).sum()), len(f)) for f in deal] for deal in deals]
-        )
-        (low, high), (least, most) = forecast.interval, forecast.hidden_range(1000)
-        score = rng.binomial(1000, network()) / 10
-        held.append((low <= 100 * share <= high, least <= score <= most))
-    assert np.mean(held, axis=0) == pytest.approx([0.955, 0.955], abs=0.04)
+    held = coverage(rows, 5, seeds, share, spread, trials=250)
+    assert held == pytest.approx([0.955, 0.955], abs=0.04)
 
 
 @pytest.mark.parametrize(

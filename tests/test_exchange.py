@@ -1,5 +1,6 @@
 """`encode` and `decode`, with solvers that bnnsolve does not depend on."""
 
+import gzip
 import json
 import shutil
 import subprocess
@@ -151,6 +152,24 @@ def test_an_answer_that_is_cut_short_or_foreign_is_refused(cli, style):
     assert not Path("w.txt").exists()
 
 
+def test_a_foreign_answer_of_the_right_length_and_with_no_cost_is_refused(cli):
+    for seed in (0, 1):
+        cli(f"encode --data rows.txt --per-class 1 --batch 1 --output m{seed} --seed {seed}")
+    values = rc2_answer("m1").splitlines()[-1]
+    assert len(values) == len(rc2_answer("m0").splitlines()[-1])
+    assert "another model" in cli.error("decode m0", write("a", values), "--output", "w.txt")
+
+
+def test_files_as_they_come_back_from_elsewhere(cli):
+    cli(f"encode {MODEL} --output m")
+    answer = rc2_answer("m")
+    Path("m.gz").write_bytes(gzip.compress(Path("m").read_bytes()))
+    Path("a").write_bytes(b"\xef\xbb\xbf" + answer.replace("\n", "\r\n").encode() + b"c K\xf6ln")
+    assert cli.json("decode m.gz a --output w.txt")["search"]["batch"]["gap"] == 0
+    Path("a").write_bytes(answer.encode("utf-16"))
+    assert "not UTF-8" in cli.error("decode m a --output w.txt")
+
+
 def test_other_rows_are_not_taken_for_the_models(cli):
     cli(f"encode {MODEL} --output m")
     write("a.txt", rc2_answer("m"))
@@ -173,7 +192,8 @@ def test_no_input_is_overwritten(cli):
     assert "would overwrite" in cli.error(f"encode {MODEL} --output rows.txt")
     cli(f"encode {MODEL} --output m")
     write("a.json", rc2_answer("m"))
-    for output in ("m", "a.txt", "rows.txt"):
+    write("mine.json", "{}")
+    for output in ("m", "a.txt", "rows.txt", "mine.txt"):
         assert "would overwrite" in cli.error("decode m a.json --output", output)
 
 

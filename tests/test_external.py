@@ -28,7 +28,8 @@ answer = "v " + "".join("01"[n > 0] for n in oracle.get_model()).ljust(formula.n
 """
 STUBBORN = """
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-child = os.fork()
+if not os.fork():
+    os.setsid()
 with open("pids", "a") as file:
     print(os.getpid(), file=file)
 Path("model").write_text(sys.argv[-1])
@@ -81,6 +82,15 @@ def test_a_faulty_solver_costs_neither_the_warm_start_nor_an_earlier_best(cli, c
     best = Path("results/best.txt").read_text()
     assert cli.run(RUN, "--rounds", 3, "--start", "random", "--solver", program(code)).status == 1
     assert Path("results/best.txt").read_text() == best
+
+
+def test_the_orphan_of_a_crashed_solver_is_ended(cli):
+    code = STUBBORN.replace(
+        "time.sleep(1000)", "time.sleep(1000 if os.getsid(0) == os.getpid() else 0.2)"
+    )
+    assert "no v line" in cli.error(RUN + " --plain --batch 5 --rounds 99 --solver", program(code))
+    assert Path("pids").read_text()
+    assert not started()
 
 
 def test_a_false_claim_of_optimality_is_caught(cli):

@@ -14,7 +14,7 @@ from bnnsolve.cli.options import (
     SolverOptions,
     option,
 )
-from bnnsolve.cli.output import say
+from bnnsolve.cli.output import note, say
 from bnnsolve.cli.progress import progress
 from bnnsolve.cli.spreading import SpreadOptions
 from bnnsolve.errors import InputError
@@ -44,6 +44,8 @@ def crossval(
         raise InputError(
             f"{search.start_file} may have seen the folds; use --start anneal or random"
         )
+    if solver != Settings.solver and engine != "maxsat":
+        note("--solver has no effect without --engine maxsat")
     settings, slots = spread.share(search.settings(engine, solving, solver))
     with Interruption(grace=GRACE_SECONDS).listening() as interruption:
         from bnnsolve.crossval import check_folds, cross_validate

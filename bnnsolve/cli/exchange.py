@@ -58,6 +58,8 @@ def encode(
     )
     if format not in FORMATS:
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if output.suffix in (".gz", ".xz") or str(output) == "-":
+        raise InputError("--output takes a plain file, which you can then compress or pipe")
     if format != "wcnf" and dialect != Dialect():
         raise InputError("--cardinality and --old-header are for --format wcnf only")
     shape: dict[str, Any] = asdict(model) | {"per_class": model.per_class or DEFAULT_PER_CLASS}
@@ -89,17 +91,20 @@ def decode(
     from bnnsolve.cli import summary
     from bnnsolve.exchange import decoding
     from bnnsolve.exchange.manifest import Manifest
-    from bnnsolve.files import read_text, refuse_to_overwrite
+    from bnnsolve.files import read_bytes, refuse_to_overwrite
     from bnnsolve.runs.pair import record_path
+    from bnnsolve.runs.record import refuse_to_replace_stranger
     from bnnsolve.runs.recording import Recorder
     from bnnsolve.runs.stored import SAMPLE_WARNING
 
     manifest, piped = Manifest.read(model), str(answer) == "-"
-    text = sys.stdin.buffer.read().decode(errors="replace") if piped else read_text(answer)
+    # Solvers echo file names in their comments, in whatever encoding.
+    text = (sys.stdin.buffer.read() if piped else read_bytes(answer)).decode("utf-8-sig", "replace")
     with Interruption().listening(), progress("checking the answer"):
         encoded = decoding.rebuild(model, manifest, data)
         for written in (output, record_path(output)):
             refuse_to_overwrite(written, model, answer, encoded.job.source.path)
+        refuse_to_replace_stranger(record_path(output))
         name = "the answer" if piped else str(answer)
         training = decoding.decode(encoded, manifest.variables, name, text)
         command = shlex.join(["bnnsolve", *context.obj])

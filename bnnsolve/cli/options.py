@@ -113,6 +113,8 @@ class SearchOptions:
         given = vars(self) | {"free": int(free) if free and free.isdecimal() else free}
         chosen: dict[str, Any] = dict(PLAIN) if solving.plain or solving.max_margin else {}
         chosen |= {name: value for name, value in given.items() if value is not None}
+        if solving.symmetry and chosen.get("free") != "all":
+            raise InputError("--symmetry is for a model of the whole network; add --plain")
         chosen |= {"symmetry": solving.symmetry, "max_margin": solving.max_margin}
         return Settings(engine=engine, batch=solving.batch, solver=solver, **chosen)
 

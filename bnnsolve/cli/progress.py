@@ -9,7 +9,7 @@ from bnnsolve.cli.output import tell
 from bnnsolve.data.printing import printable
 
 SECONDS_BETWEEN_LINES = 5.0
-COMPILING = "compiling for this machine, which takes some seconds and is kept for later runs"
+COMPILING = "compiling for some seconds; later runs reuse this if the cache folder can be written"
 
 Show = Callable[[float, str], None]
 

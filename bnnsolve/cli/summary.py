@@ -113,9 +113,9 @@ def describe_proofs(outcome: Outcome) -> Iterator[str]:
 
 
 def _describe_batch(batch: BatchReport, outcome: Outcome) -> Iterator[str]:
-    whole = batch.rows == outcome.objective_rows
-    rows = f"all {batch.rows} rows" if whole else f"its batch of {batch.rows} rows only"
-    unit = "" if outcome.settings.margin else " correct rows"
+    whole, word = batch.rows == outcome.objective_rows, outcome.row_word
+    rows = f"all {batch.rows} {word}" if whole else f"its batch of {batch.rows} {word} only"
+    unit = "" if outcome.settings.margin else f" correct {word}"
     found, fate = f"objective {batch.objective}{unit}, bound {batch.bound}", ""
     if batch.objective is None:
         found, fate = f"bound {batch.bound}{unit}", "the solver had no model in time"
@@ -127,7 +127,7 @@ def _describe_batch(batch: BatchReport, outcome: Outcome) -> Iterator[str]:
         + (f"; the gap that remains is {batch.gap}" if batch.gap else "")
     )
     if (margin := batch.max_margin) and batch.kept:
-        yield f"margin: {margin.rows} rows stay correct with any {margin.flips} input(s) flipped"
+        yield f"margin: {margin.rows} {word} stay correct with any {margin.flips} inputs flipped"
 
 
 def describe_interval(accuracy: Accuracy) -> str:

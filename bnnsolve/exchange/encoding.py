@@ -28,6 +28,7 @@ class Encoded:
     batch: Ints
     model: WholeModel
     problem: Subproblem
+    checksum: str
 
     @staticmethod
     def of(source: Source, recipe: Recipe) -> "Encoded":
@@ -38,14 +39,11 @@ class Encoded:
         batch = draw_batch(len(job.training), recipe.batch, recipe.seed)
         shape = rows.classes * recipe.per_class, rows.width
         model = WholeModel.of(objective.on(batch), np.ones(shape, np.int8), recipe.symmetry, True)
-        return Encoded(recipe, job, objective, batch, model, model.goals.subproblem())
-
-    @property
-    def checksum(self) -> str:
-        problem, digest = self.problem, hashlib.sha256()
+        problem, digest = model.goals.subproblem(), hashlib.sha256()
         for part in (*problem.gates, [*problem.goals.items()], problem.required):
             digest.update(repr(tuple(part)).encode())
-        return digest.hexdigest()
+        problem.sign([octet >= 128 for octet in digest.digest()])
+        return Encoded(recipe, job, objective, batch, model, problem, digest.hexdigest())
 
     @property
     def key(self) -> list[str]:

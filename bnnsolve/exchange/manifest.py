@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bnnsolve.data.fitting import Columns
 from bnnsolve.errors import InputError
+from bnnsolve.files import read_bytes
 from bnnsolve.search.settings import PLAIN, Settings
 from bnnsolve.shapes import Misfit, check, shape_of
 
@@ -55,8 +56,7 @@ class Manifest:
 
     @staticmethod
     def read(path: Path) -> "Manifest":
-        with path.open("rb") as file:
-            pieces = re.findall(rb"bnnsolve:([A-Za-z0-9+/=]+);", file.read(HEAD_BYTES))
+        pieces = re.findall(rb"bnnsolve:([A-Za-z0-9+/=]+);", read_bytes(path, HEAD_BYTES))
         if not pieces:
             raise InputError(
                 f"{path}: not a model from `bnnsolve encode`, or its comments are gone"

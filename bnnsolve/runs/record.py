@@ -93,6 +93,14 @@ def read_record(path: Path) -> Record:
     return record
 
 
+def refuse_to_replace_stranger(path: Path) -> None:
+    try:
+        if path.exists():
+            read_standing(path)
+    except InputError:
+        raise InputError(f"the record would overwrite {path}; choose another --output") from None
+
+
 def _seal(record: Record) -> str:
     # Tools that rewrite JSON may reorder its keys, and write 2.0 as 2.
     parts = json.loads(json.dumps([record["weights"], record["encoder"]]), parse_int=float)

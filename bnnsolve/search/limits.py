@@ -1,7 +1,6 @@
 """How large a network and a solver's model may be. Each is checked before the memory is taken."""
 
-import math
-import os
+import psutil
 
 from bnnsolve.errors import InputError
 from bnnsolve.search.packed import Rows
@@ -60,6 +59,4 @@ def _check_model(settings: Settings, free: int, rows: int) -> float:
 
 
 def machine_memory() -> float:
-    if not hasattr(os, "sysconf"):
-        return math.inf
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return float(psutil.virtual_memory().total)

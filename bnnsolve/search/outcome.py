@@ -72,6 +72,10 @@ class Outcome:
     interrupted: bool = False
 
     @property
+    def row_word(self) -> str:
+        return "rows and copies" if self.objective_rows > self.training_rows else "rows"
+
+    @property
     def proofs(self) -> list[Proof]:
         return [*proofs_of(self)]
 

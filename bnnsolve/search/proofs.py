@@ -25,9 +25,9 @@ def proofs_of(outcome: "Outcome") -> Iterator[Proof]:
 
     def optimal(rows: int, by: str, trusted: str) -> Proof:
         claim = f"no network of this shape {better}{trusted}"
+        what = outcome.row_word
         if rows < outcome.objective_rows:
-            return Proof("batch", by, f"optimal for this batch of {rows} rows only: {claim}")
-        what = "rows and copies" if rows > outcome.training_rows else "rows"
+            return Proof("batch", by, f"optimal for this batch of {rows} {what} only: {claim}")
         return Proof("data", by, f"optimal on all the data ({rows} {what}): {claim}")
 
     if outcome.history[-1].objective == 0:
@@ -47,6 +47,6 @@ def proofs_of(outcome: "Outcome") -> Iterator[Proof]:
         yield Proof(
             "batch" if rows < outcome.objective_rows else "data",
             solver,
-            f"the widest margin for these {rows} rows: no network of this shape wins them all by "
-            f"votes that survive {flips + 1} flipped input(s){trust}",
+            f"the widest margin for these {rows} {outcome.row_word}: no network of this shape wins "
+            f"them all by votes that survive {flips + 1} flipped input(s){trust}",
         )

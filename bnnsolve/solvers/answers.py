@@ -21,6 +21,8 @@ class Answer(NamedTuple):
 
 def read_answer(text: str) -> Answer:
     """The last model of the `o`, `s` and `v` lines, or of CP-SAT's response as text."""
+    if "\0\n\0" in text:
+        raise BadAnswer("is not UTF-8 text; save it as UTF-8")
     if re.search(r"(?m)^status: \w+\s*$", text):
         text = _as_lines(text)
     values: list[str] | None = None
@@ -59,7 +61,7 @@ def _literals(words: list[str]) -> set[int]:
         true.add(int(match[1] + match[2]))
     true.discard(0)
     if both := [literal for literal in true if -literal in true]:
-        raise BadAnswer(f"makes variable {max(both)} both true and false")
+        raise BadAnswer(f"is cut short or garbled: variable {max(both)} is both true and false")
     return true
 
 

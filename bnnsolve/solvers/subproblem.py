@@ -28,10 +28,11 @@ class Subproblem:
     gates: dict[AtLeast, int] = field(default_factory=dict)  # each rule's variable
     goals: dict[int, int] = field(default_factory=dict)  # each literal's weight
     required: list[int] = field(default_factory=list)  # literals that must hold
+    marks: int = 0  # the last variables, if it is signed
 
     @property
     def variables(self) -> int:
-        return self.choices + len(self.gates)
+        return self.choices + len(self.gates) + self.marks
 
     def at_least(self, bound: int, literals: Iterable[int]) -> int:
         """The literal that holds when `bound` of the literals do. Equal rules share a variable."""
@@ -59,6 +60,11 @@ class Subproblem:
         for low, high in zip(reversed(lesser), reversed(greater), strict=True):
             rest = [self.at_least(1 + len(rest), [-low, high, *rest])]
         self.required += rest
+
+    def sign(self, bits: Sequence[bool]) -> None:
+        """Fix some last variables, so that a solution shows which model it belongs to."""
+        self.required += [n if bit else -n for n, bit in enumerate(bits, self.variables + 1)]
+        self.marks = len(bits)
 
     def implications(self) -> Iterator[tuple[int, AtLeast]]:
         """Pairs "this literal implies that rule", in just the directions that a goal depends on."""
