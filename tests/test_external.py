@@ -106,7 +106,7 @@ def test_a_false_claim_of_optimality_is_caught(cli):
 @pytest.mark.parametrize("pastime", ["time.sleep(1000)", "while True: print('v 1 2 3 ' * 999)"])
 def test_a_solver_that_never_ends_is_ended(cli, pastime):
     code = STUBBORN.replace("time.sleep(1000)", pastime)
-    record = cli.json(RUN + " --plain --batch 5 --rounds 3 --solver", program(code))
+    record = cli.json(RUN + " --plain --batch 5 --rounds 8 --solver", program(code))
     assert record["search"]["batch"]["status"] == "unknown"
     assert len(Path("pids").read_text().split()) == 2
     wait_for(lambda: not started())
