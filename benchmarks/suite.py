@@ -126,7 +126,7 @@ def proofs(
 
 def timed(command: str, size: str, **options: Any) -> Case:
     title = f"{command}, the very first run" if options else command
-    seeds = 1 if options or command == "study" else 3
+    seeds = 1 if options or (command, size) == ("study", USUAL) else 3
     return Case(title, "speed", size, {"command": command, **options}, 1, seeds)
 
 
