@@ -8,7 +8,7 @@ demo: .venv/installed .venv/kernels
 	$(BIN)/bnnsolve verify results/best.txt
 
 test: .venv/installed-dev .venv/kernels
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

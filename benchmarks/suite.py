@@ -220,6 +220,17 @@ GROUPS: dict[str, list[Case]] = {
             for title, (data, options) in PROVABLE.items()
             for case in proofs(title, data, 3, BACK_ENDS, time=10, symmetry=False, **options)
         ),
+        *(
+            Case(
+                "contest, 400 rows, 15 per class",
+                "proof",
+                CONTEST,
+                {"engine": "cpsat", "time": 10, "symmetry": symmetry},
+                1,
+                3,
+            )
+            for symmetry in (True, False)
+        ),
     ],
     "proofs": [
         *proofs(

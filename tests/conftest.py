@@ -9,11 +9,18 @@ from hypothesis import settings
 
 from bnnsolve.cli import run
 from bnnsolve.cli.progress import COMPILING
+from bnnsolve.search.stages import compile_kernels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 REPOSITORY = Path(__file__).parents[1]
+
+
+def pytest_configure(config):
+    # Once, before the tests part into processes that would each compile for themselves.
+    if not hasattr(config, "workerinput"):
+        compile_kernels(with_solvers=True)
 
 
 @pytest.fixture(autouse=True)

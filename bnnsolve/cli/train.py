@@ -109,11 +109,8 @@ def _train(
     assert stored.record
     if run.json:
         best = {"path": str(run.out / BEST), "holds": verdict.reason}
-        print(
-            json.dumps(
-                {"path": str(weights), "best": best, **summary.without_encoder(stored.record)}
-            )
-        )
+        record = summary.without_encoder(stored.record)
+        print(json.dumps({"path": str(weights), "best": best, **record}))
     else:
         if account:
             say(*summary.describe_restarts(account))

@@ -1,5 +1,6 @@
 """Any program that follows the MaxSAT Evaluation's conventions: a WCNF file in, a `v` line out."""
 
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -69,7 +70,7 @@ def _ask(solver: str, formula: Wcnf, deadline: float) -> Solution | None:
     except BadAnswer as error:
         if status is None:  # stopped for time, perhaps in the middle of its answer
             return Solution(Status.UNKNOWN)
-        said = [line for line in output.splitlines() if line.strip() and line[:2] not in "c v o s "]
+        said = re.findall(r"(?m)^(?![cosv]\b)[ \t]*(\S.*)", output)  # outside the conventions
         ending = (
             "gave an answer that" if status in USUAL_EXITS else f"ended with status {status}, and"
         )
