@@ -56,7 +56,7 @@ class Pool:
 def open_pool(scheduler: str | None, slots: int, stop: Stop) -> Iterator[Pool]:
     """`slots` threads, or else the scheduler's workers. A failure stops every task."""
     # After a failure, joblib would add a paragraph on the tasks that were left.
-    warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")
+    warnings.filterwarnings("ignore", r"-?\d+ tasks ", module="joblib")
     with ExitStack() as resources:
         place: Place
         if scheduler is None:
