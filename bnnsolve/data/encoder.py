@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Signs, Singles, to_signs
 from bnnsolve.data import cells, limits
-from bnnsolve.data.features import KINDS, Bit, Category, Feature, Number
+from bnnsolve.data.features import KINDS, Bit, Category, Feature
 from bnnsolve.data.labels import Classes, Quantity
 from bnnsolve.data.layout import Familiar
 from bnnsolve.data.table import Column, Table
@@ -42,7 +42,7 @@ class Encoder:
 
     @property
     def real_width(self) -> int:
-        return sum(1 if isinstance(each, Number) else each.width for each in self.features)
+        return sum(feature.real_width for feature in self.features)
 
     @property
     def groups(self) -> Ints:
@@ -76,8 +76,9 @@ class Encoder:
         )
 
     def reals(self, table: Table) -> Singles:
-        width = sum(feature.real_width for feature in self.features)
-        return self._spread(table, width, np.float32, lambda f, column: f.reals(table, column))
+        return self._spread(
+            table, self.real_width, np.float32, lambda f, column: f.reals(table, column)
+        )
 
     def _spread(
         self,

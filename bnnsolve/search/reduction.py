@@ -30,16 +30,20 @@ class Neighbourhood(NamedTuple):
         perceptrons, starts = np.unique(owners[order], return_index=True)
         return Neighbourhood(perceptrons, np.append(starts, len(owners)), masks[order])
 
+    @property
+    def owners(self) -> Ints:
+        """The perceptron of each choice."""
+        return np.repeat(self.perceptrons, np.diff(self.spans))
+
     def apply(self, weights: Words, chosen: tuple[bool, ...]) -> Words:
-        owners, taken = np.repeat(self.perceptrons, np.diff(self.spans)), np.array(chosen)
-        changed = weights.copy()
-        np.bitwise_xor.at(changed, owners[taken], self.masks[taken])
+        changed, taken = weights.copy(), np.array(chosen)
+        np.bitwise_xor.at(changed, self.owners[taken], self.masks[taken])
         return changed
 
     def identity(self) -> bytes:
         """Equal for the same choices in any order."""
-        owners = np.repeat(self.perceptrons, np.diff(self.spans)).astype(np.uint64)
-        return b"".join(sorted(map(bytes, np.column_stack([owners, self.masks]))))
+        choices = np.column_stack([self.owners.astype(np.uint64), self.masks])
+        return b"".join(sorted(map(bytes, choices)))
 
 
 class Draft(NamedTuple):

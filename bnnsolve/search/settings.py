@@ -38,9 +38,7 @@ class Settings:
     batch: int = 400
     free: int | Literal["all"] | None = None  # None: adapts
     solver: str = "rc2"  # or the command of an external one
-    symmetry: bool | None = (
-        None  # break it, in a model of the whole network; None: if that is small
-    )
+    symmetry: bool | None = None  # break it in a whole network; None: if that is small
     max_margin: bool = False
 
     def __post_init__(self) -> None:

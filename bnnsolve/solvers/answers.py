@@ -81,8 +81,7 @@ def checked(answer: Answer, problem: Subproblem, variables: int) -> Solution:
             f"of {variables} variables"
         )
     if not true.issuperset(problem.required) or any(
-        literal in true and sum(map(true.__contains__, rule.literals)) < rule.bound
-        for literal, rule in problem.implications()
+        literal in true and not rule.holds(true) for literal, rule in problem.implications()
     ):
         raise BadAnswer("belongs to another model: it breaks a constraint of this one")
     chosen, proved = problem.chosen_in(true), answer.verdict == "OPTIMUM FOUND"

@@ -15,6 +15,9 @@ class AtLeast(NamedTuple):
     bound: int
     literals: tuple[int, ...]
 
+    def holds(self, true: set[int]) -> bool:
+        return sum(map(true.__contains__, self.literals)) >= self.bound
+
     def negated(self) -> "AtLeast":
         opposites = tuple(-literal for literal in self.literals)
         return AtLeast(len(opposites) - self.bound + 1, opposites)
@@ -80,8 +83,7 @@ class Subproblem:
         """One literal of every variable, given the choices."""
         true = {number if taken else -number for number, taken in enumerate(chosen, 1)}
         for rule, variable in self.gates.items():
-            holds = sum(map(true.__contains__, rule.literals)) >= rule.bound
-            true.add(variable if holds else -variable)
+            true.add(variable if rule.holds(true) else -variable)
         return true
 
     def chosen_in(self, true: Container[int]) -> tuple[bool, ...]:
