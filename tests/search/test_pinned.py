@@ -1,0 +1,21 @@
+"""Counted runs give the same bytes, so a change that is meant to alter nothing can be checked."""
+
+import hashlib
+from pathlib import Path
+
+import pytest
+from stored_runs import STORED
+
+PINS = {
+    "anneal --rounds 6 --workers 2": "c4868fca55c84a08",
+    "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "18af9e656ebbefd3",
+    "cpsat --rounds 8 --workers 2 --start random": "f3f7aca7a86b6361",
+    "maxsat --rounds 8 --workers 1 --start random": "fbcfb35f32db6b70",
+    "cpsat --plain --batch 30 --per-class 3 --rounds 3 --workers 1": "59d7fdbca4bf153a",
+}
+
+
+@pytest.mark.parametrize("line", PINS)
+def test_a_counted_run_gives_its_pinned_weights(cli, line):
+    cli(line, "--data", STORED / "pinned_rows.txt")
+    assert hashlib.sha256(Path("results/best.txt").read_bytes()).hexdigest()[:16] == PINS[line]
