@@ -19,7 +19,7 @@ benchmark: .venv/installed-benchmark .venv/kernels
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Numba's cache misses a change to a kernel that is called from another file.
-.venv/kernels: bnnsolve/machine.py $(wildcard bnnsolve/search/*.py bnnsolve/study/*.py) | .venv/installed
+.venv/kernels: bnnsolve/jit.py $(wildcard bnnsolve/search/*.py bnnsolve/study/*.py) | .venv/installed
 	find bnnsolve -name '*.nb?' -delete
 	touch $@
 

@@ -1,66 +1,58 @@
-"""python -m benchmarks [--quick] [GROUP ...]: measure what is not measured yet, then report."""
+"""python -m benchmarks [--quick] [TOPIC[:PART] ...]: measure what is missing, then report."""
 
 import argparse
+import importlib
 import sys
-import tempfile
-import time
 from pathlib import Path
 
-from filelock import FileLock
-
-from benchmarks.methods import METHODS
-from benchmarks.store import Store
-from benchmarks.suite import FULL_PASS, GROUPS, QUICK_PASS, Case
+from benchmarks.store import Section, Store
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results" / "benchmarks"
-# Whatever else holds this lock, such as a second benchmark, takes turns with the measurements.
-CORES = FileLock(Path(tempfile.gettempdir(), "bnnsolve-benchmark.lock"))
+# Each is a module with `PARTS`, its measuring functions by name, and `sections(store)`.
+TOPICS = ("contest", "tables", "devices", "certificates", "solvers", "commands", "study")
 
 
-def measure(case: Case, store: Store) -> None:
-    for fold in range(case.folds):
-        for seed in range(case.seeds):
-            if case.key(fold, seed) not in store.figures:
-                with CORES:
-                    figures = METHODS[case.method](case.data, fold, seed, **case.options)
-                store.add(case.key(fold, seed), figures)
-                time.sleep(0.02)  # lets a waiting process in, and idle threads stop spinning
-    held_out = f"{store.mean(case, 'held_out'):.2f}% in " if "held_out" in store.of(case)[0] else ""
-    print(
-        f"{case.data}, {case.title} {case.options}: {held_out}{store.mean(case, 'seconds'):.4g} s",
-        flush=True,
-    )
+def markdown(section: Section) -> str:
+    """Lay out a section, or nothing if none of its rows is measured."""
+    header, *body = section.rows
+    lines = (f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *body))
+    return f"\n## {section.title}\n\n{section.text}\n\n{''.join(lines)}" if body else ""
 
 
 def main() -> None:
+    """Measure the topics that were asked for, and write the page of figures."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("topics", nargs="*", metavar="TOPIC[:PART]", help=", ".join(TOPICS))
     parser.add_argument("--quick", action="store_true", help="one fold and short runs")
     parser.add_argument("--report", action="store_true", help="measure nothing")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.groups) - set(GROUPS):
-        parser.error(f"unknown group {unknown.pop()!r}")
-    groups = {
-        name: [c.quick() if arguments.quick else c for c in cases] for name, cases in GROUPS.items()
-    }
-    prefix = "quick-" if arguments.quick else ""
-    store = Store(RESULTS / f"{prefix}measurements.jsonl")
-    for name in (
-        []
-        if arguments.report
-        else arguments.groups or (QUICK_PASS if arguments.quick else FULL_PASS)
-    ):
-        for case in groups[name]:
+    options = parser.parse_args()
+    prefix = "quick-" if options.quick else ""
+    stores = {name: Store(RESULTS / f"{prefix}{name}.jsonl", options.quick) for name in TOPICS}
+    for asked in [] if options.report else options.topics or TOPICS:
+        topic, _, part = asked.partition(":")
+        if topic not in TOPICS:
+            parser.error(f"unknown topic {topic!r}")
+        parts = importlib.import_module(f"benchmarks.{topic}").PARTS
+        for name in [part] if part else parts:
             try:
-                measure(case, store)
+                parts[name](stores[topic])
             except FileNotFoundError as error:
-                print(f"{case.data}, {case.title}: skipped, since {error}", file=sys.stderr)
+                print(f"{topic}:{name} is skipped, since {error}", file=sys.stderr)
 
-    from benchmarks.report import write_report
-
-    page = RESULTS / "quick-figures.md" if arguments.quick else ROOT / "docs" / "figures.md"
-    write_report(groups, store, page, RESULTS / f"{prefix}accuracy.png")
+    processors = {entry["processor"] for store in stores.values() for entry in store.entries}
+    text = (
+        f"# Figures\n\nMeasured on 2 cores of: {'; '.join(sorted(processors))}. "
+        "`python -m benchmarks` writes this page, and\n"
+        "[Benchmarks](benchmarks.md) has the method.\n"
+    )
+    for topic, store in stores.items():
+        if store.entries:
+            sections = importlib.import_module(f"benchmarks.{topic}").sections(store)
+            text += "".join(map(markdown, sections))
+    page = RESULTS / "quick-figures.md" if options.quick else ROOT / "docs" / "figures.md"
+    page.write_text(text, encoding="utf-8")
+    print(f"wrote {page}")
 
 
 if __name__ == "__main__":

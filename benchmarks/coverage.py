@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bnnsolve.accuracy import Accuracy
-from bnnsolve.forecast import Forecast
+from bnnsolve.training.accuracy import Accuracy
+from bnnsolve.training.forecast import Forecast
 
 # Rows, folds, seeds, the networks' mean share of correct rows, and its standard deviation.
 SETTINGS = [

@@ -2,7 +2,11 @@
 
 
 class InputError(ValueError):
-    """A file or an option is at fault. The message is one line that names the cause."""
+    """A file or an option is at fault. The message is one line that names the cause.
+
+    It names an option as Python spells it, in backticks: `per_class`, `batch=100`, `header=False`.
+    The command line turns these into its flags.
+    """
 
 
 class VerificationError(RuntimeError):

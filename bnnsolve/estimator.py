@@ -16,15 +16,14 @@ from sklearn.utils.validation import (
 )
 
 from bnnsolve.arrays import Signs
-from bnnsolve.data import limits
-from bnnsolve.data.examples import Examples
-from bnnsolve.data.fitting import Columns, fit_encoder
-from bnnsolve.data.labels import Classes
-from bnnsolve.data.readers import array_columns, frame_columns
-from bnnsolve.data.table import Column, Table
+from bnnsolve.encoding.examples import Examples
+from bnnsolve.encoding.fitting import Columns, fit_encoder
+from bnnsolve.encoding.labels import Classes
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
-from bnnsolve.training import train
-from bnnsolve.verify import class_scores
+from bnnsolve.tables import limits
+from bnnsolve.tables.read import array_columns, frame_columns
+from bnnsolve.tables.table import Column, Table
+from bnnsolve.training.train import train
 
 LABEL = "\0label"  # no data frame's column is called this
 
@@ -112,17 +111,17 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def weights_(self) -> Signs:
-        return self.network_.weights
+        return self.network_.network.weights
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         inputs = self._encode(X)
-        labels: NDArray[Any] = self.classes_[self.network_.classify(inputs)]
+        labels: NDArray[Any] = self.classes_[self.network_.network.classify(inputs)]
         return labels
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Each class's sum of outputs. With two classes, the second's minus the first's."""
         inputs = self._encode(X)
-        scores = class_scores(self.weights_, inputs, self.network_.per_class).astype(np.float64)
+        scores = 2.0 * self.network_.network.votes(inputs) - self.per_class
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def __sklearn_tags__(self) -> Tags:

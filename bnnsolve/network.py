@@ -1,79 +1,88 @@
-"""A binary network, and the contest's file format: a line of signs for each perceptron."""
+"""A network: its shape and its weights. It knows nothing of tables or files."""
 
-import hashlib
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from bnnsolve import verify
-from bnnsolve.arrays import Ints, Signs, to_signs
-from bnnsolve.data import limits
-from bnnsolve.data.delimited import read_delimited
-from bnnsolve.data.encoder import Encoder
-from bnnsolve.data.examples import Examples
-from bnnsolve.data.table import Table
-from bnnsolve.errors import InputError
+from bnnsolve.arrays import Ints, Signs
+
+Kind = Literal["binary", "sparse"]
 
 
 @dataclass(frozen=True)
-class Network:
-    weights: Signs
-    encoder: Encoder
+class Architecture:
+    """The shape of a network. Its perceptrons are numbered class by class."""
+
+    classes: int
+    per_class: int
+    inputs: int
+    kind: Kind = "binary"
 
     @property
-    def per_class(self) -> int:
-        return len(self.weights) // len(self.encoder.classes.names)
+    def perceptrons(self) -> int:
+        """Return the number of perceptrons in all the classes together."""
+        return self.classes * self.per_class
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Return the shape of the weights: a line for each perceptron, a column for each input."""
+        return self.perceptrons, self.inputs
+
+    @property
+    def suits_the_judge(self) -> bool:
+        """Say whether this is the shape of the contest's two-class or ten-class network."""
+        return self in CONTEST_ARCHITECTURES
+
+
+CONTEST_INPUTS = 51
+CONTEST_PER_CLASS = 15
+CONTEST_ARCHITECTURES = [Architecture(n, CONTEST_PER_CLASS, CONTEST_INPUTS) for n in (2, 10)]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Perceptrons that vote for their class. Every method takes inputs of -1 and +1.
+
+    A binary perceptron has weights of -1 and +1, and fires if `w · x > 0`. A sparse one may also
+    have weights of 0. It reads an input of -1 as 0, and fires if `w · x` reaches its threshold.
+    """
+
+    architecture: Architecture
+    weights: Signs
+    thresholds: Ints | None = None  # one for each perceptron of a sparse network
+
+    def __post_init__(self) -> None:
+        assert self.weights.shape == self.architecture.shape
+        assert (self.thresholds is None) == (self.architecture.kind == "binary")
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Network)
+            and self.architecture == other.architecture
+            and np.array_equal(self.weights, other.weights)
+            and np.array_equal(self.needs, other.needs)
+        )
+
+    @property
+    def needs(self) -> Ints:
+        """Return how many of its non-zero weights each perceptron needs the inputs to agree with.
+
+        This states both kinds of perceptron as a rule: "at least k of these conditions hold".
+        """
+        if self.thresholds is None:
+            return np.full(len(self.weights), self.architecture.inputs // 2 + 1)
+        return np.asarray(self.thresholds + np.count_nonzero(self.weights < 0, axis=1))
+
+    def votes(self, inputs: Signs) -> Ints:
+        """Count, for each row and class, the perceptrons that fire."""
+        return np.concatenate([*verify.vote_blocks(self, inputs)])
 
     def classify(self, inputs: Signs) -> Ints:
-        return verify.predict(self.weights, inputs, self.per_class)
+        """Return each row's class number."""
+        return verify.predict(self, inputs)
 
-    def predict(self, table: Table) -> list[str]:
-        names = self.encoder.classes.names
-        return [names[number] for number in self.classify(self.encoder.signs(table)).tolist()]
-
-    def confusion_matrix(self, examples: Examples) -> Ints:
-        return verify.confusion_matrix(
-            self.weights, examples.inputs, examples.labels, self.per_class
-        )
-
-    def count_correct(self, examples: Examples) -> int:
-        return int(self.confusion_matrix(examples).trace())
-
-
-def read_weights(path: Path) -> Signs:
-    """Any number becomes its sign, as the judge has it: +1 above 0, and otherwise -1."""
-    table = read_delimited(path)
-    for column in table.columns:
-        table.reject(column, np.isnan(column.numbers), "is not a weight")
-    return to_signs(np.column_stack([column.numbers[column.codes] > 0 for column in table.columns]))
-
-
-def format_weights(weights: Signs) -> str:
-    lines = b"".join(row.tobytes() + b"\n" for row in weights > 0)
-    return lines.replace(b"\1", b"1 ").replace(b"\0", b"-1 ").replace(b" \n", b"\n").decode()
-
-
-def weights_digest(weights: Signs) -> str:
-    return hashlib.sha256(format_weights(weights).encode()).hexdigest()
-
-
-def check_shape(path: Path, weights: Signs, per_class: int, widths: tuple[int, ...] = ()) -> None:
-    """`widths` are the numbers of inputs that the data may have, the likeliest first."""
-    lines, width = weights.shape
-
-    def whole_classes(count: int) -> bool:
-        return count % per_class == 0 and count >= 2 * per_class
-
-    fits = whole_classes(lines) and (not widths or width in widths)
-    shape = f"{path}: {lines} lines of {width} weights"
-    if not fits and whole_classes(width) and (not widths or lines in widths):
-        raise InputError(f"{shape}; the file looks transposed, since each line is one perceptron")
-    if not whole_classes(lines):
-        raise InputError(
-            f"{shape}, but two or more classes of {per_class} perceptrons take {2 * per_class}, "
-            f"{3 * per_class}, ... lines; the file is cut short, or needs another --per-class"
-        )
-    if not fits:
-        raise InputError(f"{shape}, but the width of the data is {widths[0]} inputs")
-    limits.check_classes(path, lines // per_class, "give the right --per-class")
+    def confusion_matrix(self, inputs: Signs, labels: Ints) -> Ints:
+        """Count the rows by their true class (down) and their predicted class (across)."""
+        return verify.confusion_matrix(self, inputs, labels)

@@ -1,45 +1,54 @@
-"""The verifier: the contest's rules in plain NumPy. It shares no code with the search."""
+"""The verifier: a network's rules in plain NumPy. It shares no code with the search."""
 
 from collections.abc import Iterator
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-NUMBERS_AT_ONCE = 2**20  # inputs or outputs, so that a large network needs little memory
+NUMBERS_AT_ONCE = 2**18  # inputs or outputs, so that a block stays in the processor's cache
 
 
-def score_blocks(
-    weights: NDArray[np.int8], inputs: NDArray[np.int8], per_class: int
-) -> Iterator[NDArray[np.int64]]:
-    """For each row and class, the sum of its perceptrons' outputs, with sign(0) = -1."""
+class Weighted(Protocol):
+    """The verifier needs only these parts of a network."""
+
+    @property
+    def architecture(self) -> Any:
+        """Return the numbers of `classes` and of perceptrons `per_class`."""
+
+    @property
+    def weights(self) -> NDArray[np.int8]:
+        """Return a line of weights for each perceptron, class by class."""
+
+    @property
+    def thresholds(self) -> NDArray[np.int64] | None:
+        """Return a sparse network's thresholds, or None for a binary network."""
+
+
+def vote_blocks(network: Weighted, inputs: NDArray[np.int8]) -> Iterator[NDArray[np.int64]]:
+    """Count the perceptrons that fire for each row and class, a block of rows at a time."""
     # float32 multiplies far faster than integers do, and is exact up to 2**24 inputs.
-    matrix = weights.T.astype(np.float32)
-    step = max(1, NUMBERS_AT_ONCE // max(weights.shape))
+    matrix = network.weights.astype(np.float32)
+    step = max(256, NUMBERS_AT_ONCE // max(matrix.shape))
+    shape = network.architecture.classes, network.architecture.per_class, -1
     for start in range(0, len(inputs), step):
-        sums = inputs[start : start + step].astype(np.float32) @ matrix
-        outputs = 2 * (sums > 0).astype(np.int8) - 1
-        yield outputs.reshape(len(outputs), -1, per_class).sum(axis=2, dtype=np.int64)
+        block = inputs[start : start + step]
+        if network.thresholds is None:
+            fired = matrix @ block.astype(np.float32).T > 0
+        else:
+            fired = matrix @ (block > 0).astype(np.float32).T >= network.thresholds[:, None]
+        yield fired.reshape(shape).sum(axis=1, dtype=np.int16).T.astype(np.int64)
 
 
-def class_scores(
-    weights: NDArray[np.int8], inputs: NDArray[np.int8], per_class: int
-) -> NDArray[np.int64]:
-    return np.concatenate(list(score_blocks(weights, inputs, per_class)))
-
-
-def predict(
-    weights: NDArray[np.int8], inputs: NDArray[np.int8], per_class: int
-) -> NDArray[np.int64]:
-    """The class with the highest score. A tie goes to the lowest class."""
-    blocks = score_blocks(weights, inputs, per_class)
-    return np.concatenate([scores.argmax(axis=1) for scores in blocks])
+def predict(network: Weighted, inputs: NDArray[np.int8]) -> NDArray[np.int64]:
+    """Return the class with the most votes for each row. A tie goes to the lowest class."""
+    return np.concatenate([votes.argmax(axis=1) for votes in vote_blocks(network, inputs)])
 
 
 def confusion_matrix(
-    weights: NDArray[np.int8], inputs: NDArray[np.int8], labels: NDArray[np.int64], per_class: int
+    network: Weighted, inputs: NDArray[np.int8], labels: NDArray[np.int64]
 ) -> NDArray[np.int64]:
-    """Row counts by true label (down) and predicted label (across)."""
-    classes = len(weights) // per_class
-    matrix = np.zeros((classes, classes), dtype=np.int64)
-    np.add.at(matrix, (labels, predict(weights, inputs, per_class)), 1)
-    return matrix
+    """Count the rows by their true class (down) and their predicted class (across)."""
+    classes = network.architecture.classes
+    cells = labels * classes + predict(network, inputs)
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)

@@ -9,7 +9,8 @@ from hypothesis import settings
 
 from bnnsolve.cli import run
 from bnnsolve.cli.progress import COMPILING
-from bnnsolve.search.stages import compile_kernels
+from bnnsolve.network import Architecture, Network
+from bnnsolve.search.solve import compile_kernels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -71,6 +72,10 @@ class CommandLine:
 @pytest.fixture
 def cli(capsys):
     return CommandLine(capsys)
+
+
+def binary_network(weights, per_class):
+    return Network(Architecture(len(weights) // per_class, per_class, weights.shape[1]), weights)
 
 
 def write(name, text):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bnnsolve.network import weights_digest
+from bnnsolve.model import weights_digest
 from bnnsolve.runs.best import WEIGHTS, update_best
-from bnnsolve.runs.stored import Stored
+from bnnsolve.runs.store import Stored
 
 STORED = Path(__file__).parent / "stored"
 

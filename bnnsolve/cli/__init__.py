@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from bnnsolve import __version__
-from bnnsolve.cli import crossval, exchange, plot, study, train, use
+from bnnsolve.cli import crossval, exchange, plot, study, train
+from bnnsolve.cli import models as use
 from bnnsolve.cli.options import with_option_groups
-from bnnsolve.data.printing import printable
+from bnnsolve.cli.output import with_flags
 from bnnsolve.errors import InputError, VerificationError
+from bnnsolve.printing import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -40,7 +42,7 @@ def run(arguments: list[str]) -> int:
     except typer.TyperException as error:
         message, status = error.format_message(), 2
     except (InputError, VerificationError) as error:
-        message, status = str(error), 1
+        message, status = with_flags(str(error)), 1
     except MemoryError:
         message, status = "out of memory; use fewer rows or columns, or lower --per-class", 1
     except OSError as error:

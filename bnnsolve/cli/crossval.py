@@ -23,7 +23,7 @@ from bnnsolve.search.settings import ENGINES, Settings
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from bnnsolve.forecast import Forecast
+    from bnnsolve.training.forecast import Forecast
 
 GRACE_SECONDS = 1.5  # after Ctrl-C, for the searches to end their solvers' processes
 
@@ -48,10 +48,10 @@ def crossval(
         note("--solver has no effect without --engine maxsat")
     settings, slots = spread.share(search.settings(engine, solving, solver))
     with Interruption(grace=GRACE_SECONDS).listening() as interruption:
-        from bnnsolve.crossval import check_folds, cross_validate
-        from bnnsolve.data.sources import Source
-        from bnnsolve.forecast import Forecast
         from bnnsolve.parallel.pool import open_pool
+        from bnnsolve.tables.sources import Source
+        from bnnsolve.training.crossval import check_folds, cross_validate
+        from bnnsolve.training.forecast import Forecast
 
         source = Source.open(data.data)
         table, columns = source.read(data.header), source.with_default_label(data.columns)
@@ -75,7 +75,7 @@ def crossval(
 
 
 def _describe(forecast: "Forecast", first_seed: int) -> "Iterator[str]":
-    from bnnsolve.forecast import HIDDEN_SIZES
+    from bnnsolve.training.forecast import HIDDEN_SIZES
 
     if len(forecast.scores) == 1:
         yield from (f"fold {n}: {score}" for n, score in enumerate(forecast.scores[0], 1))

@@ -46,11 +46,11 @@ def encode(
     ] = False,
 ) -> None:
     """Write the plain model of a batch, for another solver."""
-    from bnnsolve.cli.summary import describe_data
-    from bnnsolve.data.sources import Source
-    from bnnsolve.exchange.encoding import Encoded
-    from bnnsolve.exchange.manifest import Recipe
+    from bnnsolve.export.encode import Encoded
+    from bnnsolve.export.manifest import Recipe
     from bnnsolve.files import refuse_to_overwrite
+    from bnnsolve.report.text import describe_data
+    from bnnsolve.tables.sources import Source
 
     format, dialect = (
         format or SUFFIXES.get(output.suffix, "wcnf"),
@@ -88,14 +88,14 @@ def decode(
     as_json: Json = False,
 ) -> None:
     """Turn a solver's answer into verified weights."""
-    from bnnsolve.cli import summary
-    from bnnsolve.exchange import decoding
-    from bnnsolve.exchange.manifest import Manifest
+    from bnnsolve.export import decode as decoding
+    from bnnsolve.export.manifest import Manifest
     from bnnsolve.files import read_bytes, refuse_to_overwrite
+    from bnnsolve.report import text as summary
     from bnnsolve.runs.pair import record_path
     from bnnsolve.runs.record import refuse_to_replace_stranger
     from bnnsolve.runs.recording import Recorder
-    from bnnsolve.runs.stored import SAMPLE_WARNING
+    from bnnsolve.runs.store import SAMPLE_WARNING
 
     manifest, piped = Manifest.read(model), str(answer) == "-"
     # Solvers echo file names in their comments, in whatever encoding.

@@ -14,7 +14,7 @@ from bnnsolve.search.settings import PLAIN, Settings
 from bnnsolve.solvers import MAXSAT_SOLVERS
 
 if TYPE_CHECKING:
-    from bnnsolve.data.fitting import Columns
+    from bnnsolve.encoding.fitting import Columns
 
 
 def option(placeholder: str, text: str, **more: Any) -> Any:
@@ -51,7 +51,7 @@ class DataOptions:
 
     @property
     def columns(self) -> "Columns":
-        from bnnsolve.data.fitting import Columns
+        from bnnsolve.encoding.fitting import Columns
 
         return Columns(self.label, self.drop or (), self.keep or ())
 

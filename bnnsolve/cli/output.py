@@ -1,9 +1,27 @@
 """Lines for people to read."""
 
+import re
 import sys
 from contextlib import suppress
 
-from bnnsolve.data.printing import printable
+from bnnsolve.printing import printable
+
+# Quoted text is the user's, so it is matched only to be passed over.
+_OPTION = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`([a-z_]+)(?:=([^`]+))?`""")
+
+
+def with_flags(message: str) -> str:
+    """Spell the options that a message names, such as `per_class=3`, as command-line flags."""
+
+    def flag(found: re.Match[str]) -> str:
+        if not found[1]:
+            return found[0]
+        name, value = found[1].replace("_", "-"), found[2]
+        if value == "False":
+            return f"--no-{name}"
+        return f"--{name}" if value in (None, "True") else f"--{name} {value}"
+
+    return _OPTION.sub(flag, message)
 
 
 def tell(text: str) -> None:
@@ -14,7 +32,7 @@ def tell(text: str) -> None:
 
 def note(*notes: str) -> None:
     for text in notes:
-        tell(f"note: {text}")
+        tell(f"note: {with_flags(text)}")
 
 
 def say(*lines: str, aside: bool = False) -> None:

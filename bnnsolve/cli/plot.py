@@ -26,9 +26,9 @@ def plot(
     per_class: PerClass = None,
 ) -> None:
     """Draw a run's progress, vote margins and confusion matrix."""
-    from bnnsolve.plotting.picture import Picture
+    from bnnsolve.report.picture import Picture
     from bnnsolve.runs.best import find_weights
-    from bnnsolve.runs.stored import Stored
+    from bnnsolve.runs.store import Stored
 
     weights = find_weights(run)
     picture = Picture.of(Stored.open(weights), data, header, per_class)

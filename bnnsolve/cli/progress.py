@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from bnnsolve.cli.output import tell
-from bnnsolve.data.printing import printable
+from bnnsolve.printing import printable
 
 SECONDS_BETWEEN_LINES = 5.0
 COMPILING = "compiling for some seconds; later runs reuse this if the cache folder can be written"
@@ -17,7 +17,7 @@ Show = Callable[[float, str], None]
 @contextmanager
 def progress(opening: str = "starting") -> Iterator[Show]:
     """A live bar on a terminal, and an occasional plain line in a pipe. Any thread may show."""
-    from bnnsolve.machine import on_compiling
+    from bnnsolve.jit import on_compiling
 
     display = _live_bar(opening) if sys.stderr.isatty() else nullcontext(_plain_lines())
     with display as show, on_compiling(lambda: tell(COMPILING)):

@@ -68,14 +68,14 @@ def study(
 ) -> None:
     """Run the backpropagation and regularisation study, and write its report."""
     with Interruption().listening() as interruption:
-        from bnnsolve.cli.summary import describe_data
-        from bnnsolve.data.catalogue import SAMPLE
-        from bnnsolve.data.sources import Source
+        from bnnsolve.report.text import describe_data
         from bnnsolve.runs.folders import output_folder
         from bnnsolve.study import prose
         from bnnsolve.study.conduct import conduct
         from bnnsolve.study.dataset import StudyData
         from bnnsolve.study.report import results, write_study
+        from bnnsolve.tables.datasets import SAMPLE
+        from bnnsolve.tables.sources import Source
 
         settings, source = options.settings(), Source.open(data.data or SAMPLE)
         folder = output_folder(out) if out else output_folder(Path("results"), "study")

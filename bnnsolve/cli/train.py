@@ -22,8 +22,8 @@ from bnnsolve.cli.spreading import RestartOptions
 from bnnsolve.search.settings import Settings
 
 if TYPE_CHECKING:
-    from bnnsolve.restarts import Restarts
     from bnnsolve.runs.recording import Recorder
+    from bnnsolve.training.restarts import Restarts
 
 
 def cpsat(
@@ -71,10 +71,10 @@ def _train(
     run: RunOptions,
 ) -> None:
     with Interruption().listening() as interruption:
-        from bnnsolve.cli import summary
-        from bnnsolve.data.sources import Source
+        from bnnsolve.report import text as summary
         from bnnsolve.runs.folders import output_folder
         from bnnsolve.runs.job import Job
+        from bnnsolve.tables.sources import Source
 
         folder = interruption.tidying.enter_context(output_folder(run.out, settings.engine))
         source = Source.open(data.data)
@@ -87,9 +87,9 @@ def _train(
         say(*opening, aside=run.json)
         note(*job.start.notes if job.start else ())
 
-        from bnnsolve.restarts import Restarts
         from bnnsolve.runs.best import BEST, WEIGHTS, update_best
         from bnnsolve.runs.recording import Recorder
+        from bnnsolve.training.restarts import Restarts
 
         weights, slots = folder / WEIGHTS, 1
         if spread.restarts > 1:
@@ -130,9 +130,9 @@ def _search(
     show: Show,
 ) -> ChildProcessError | None:
     """A solver that fails is no reason to give up the weights so far, so its fault is returned."""
-    from bnnsolve.cli.summary import describe_snapshot
+    from bnnsolve.report.text import describe_snapshot
     from bnnsolve.runs.checkpoints import Checkpoints
-    from bnnsolve.search.outcome import Outcome
+    from bnnsolve.search.result import Outcome
 
     stop = interruption.stop
     checkpoints = Checkpoints(lambda: recorder.checkpoint(*restarts.standing()), tell, stop)

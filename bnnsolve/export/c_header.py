@@ -7,12 +7,12 @@ from string import Template
 import numpy as np
 
 from bnnsolve.arrays import Signs
-from bnnsolve.data.features import Bit, Category, Feature, Letters, Number
-from bnnsolve.network import Network
+from bnnsolve.encoding.features import Bit, Category, Feature, Letters, Number
+from bnnsolve.model import Model
 
 
-def c_header(network: Network) -> str:
-    encoder = network.encoder
+def c_header(model: Model) -> str:
+    network, encoder = model.network, model.encoder
     numbers: list[str] = []
     texts: list[str] = []
     statements, first = [], 0
@@ -27,7 +27,7 @@ def c_header(network: Network) -> str:
         texts=len(texts),
         inputs=encoder.width,
         classes=len(encoder.classes.names),
-        per_class=network.per_class,
+        per_class=network.architecture.per_class,
         labels=_strings(encoder.classes.names),
         number_columns=_strings(numbers),
         text_columns=_strings(texts),

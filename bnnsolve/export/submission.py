@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bnnsolve.arrays import Signs
-from bnnsolve.network import format_weights
+from bnnsolve.model import format_weights
 
 CONTEST_SHAPES = (30, 51), (150, 51)
 

@@ -4,23 +4,12 @@ This module says what a task is. `pool` runs tasks through joblib, `cluster` sen
 and `worker` is what runs there. Only this one is quick to import.
 """
 
-import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from bnnsolve.progress import Stop as Stop
+
 Result = TypeVar("Result")
-
-
-class Stop(threading.Event):
-    """A request to finish early. Compiled code, which can ask no event, reads `flag`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.flag = bytearray(1)
-
-    def set(self) -> None:
-        self.flag[0] = 1
-        super().set()
 
 
 class Link(NamedTuple):

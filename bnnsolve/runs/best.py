@@ -12,7 +12,7 @@ from bnnsolve.errors import InputError
 from bnnsolve.files import checksum, remove_drafts, write_atomically
 from bnnsolve.runs.pair import record_path
 from bnnsolve.runs.record import Record, read_standing
-from bnnsolve.runs.stored import Stored
+from bnnsolve.runs.store import Stored
 
 BEST = "best.txt"
 WEIGHTS = "weights.txt"

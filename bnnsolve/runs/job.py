@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bnnsolve.data.examples import Examples
-from bnnsolve.data.fitting import Columns, fit_classes
-from bnnsolve.data.sources import Source
-from bnnsolve.data.splits import class_strata, hold_out, sequence_groups
-from bnnsolve.data.table import Table
+from bnnsolve.encoding.examples import Examples
+from bnnsolve.encoding.fitting import Columns, fit_classes
 from bnnsolve.errors import InputError
-from bnnsolve.network import check_shape
-from bnnsolve.runs.stored import Stored
+from bnnsolve.model import check_shape
+from bnnsolve.runs.store import Stored
 from bnnsolve.search.settings import DEFAULT_PER_CLASS
+from bnnsolve.tables.sources import Source
+from bnnsolve.tables.splits import class_strata, hold_out, sequence_groups
+from bnnsolve.tables.table import Table
 
 UNKNOWN_ROWS = "unknown"
 
@@ -73,11 +73,13 @@ class Job:
             return DEFAULT_PER_CLASS if asked is None else asked
         encoder, path = self.training.encoder, self.start.path
         network = self.start.network(asked, (encoder.width,))
-        check_shape(path, network.weights, network.per_class, (encoder.width,))
+        check_shape(
+            path, network.network.weights, network.network.architecture.per_class, (encoder.width,)
+        )
         has, needs = len(network.encoder.classes.names), len(encoder.classes.names)
         if has != needs:
             raise InputError(f"{path} has weights for {has} classes, but the data has {needs}")
-        return network.per_class
+        return network.network.architecture.per_class
 
     @property
     def rows_seen(self) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from bnnsolve.arrays import Signs
 from bnnsolve.errors import InputError
 from bnnsolve.files import drafted, remove_drafts
-from bnnsolve.network import format_weights, read_weights, weights_digest
+from bnnsolve.model import format_weights, read_weights, weights_digest
 from bnnsolve.runs.record import Record, read_record, read_standing, record_bytes
 
 DIGITS = 16  # of the digest, in a hidden record's name

@@ -7,9 +7,9 @@ from pathlib import Path
 from types import NoneType
 from typing import Any
 
-from bnnsolve.data.encoder import Encoder
-from bnnsolve.data.labels import Classes
-from bnnsolve.data.stored_encoder import read_encoder
+from bnnsolve.encoding.encoder import Encoder
+from bnnsolve.encoding.labels import Classes
+from bnnsolve.encoding.stored_encoder import read_encoder
 from bnnsolve.errors import InputError
 from bnnsolve.files import json_bytes, read_json
 from bnnsolve.shapes import Misfit, Shape, between, check, refusing_damage

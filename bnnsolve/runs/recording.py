@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bnnsolve.accuracy import Accuracy
-from bnnsolve.network import weights_digest
+from bnnsolve.model import weights_digest
 from bnnsolve.runs.job import Job
 from bnnsolve.runs.record import FORMAT, Record
-from bnnsolve.runs.stored import Stored
-from bnnsolve.training import Training
+from bnnsolve.runs.store import Stored
+from bnnsolve.training.accuracy import Accuracy
+from bnnsolve.training.train import Training
 from bnnsolve.versions import versions
 
 
@@ -50,9 +50,9 @@ class Recorder:
             "started": self.started,
             "command": self.command,
             "weights": {
-                "sha256": weights_digest(network.weights),
+                "sha256": weights_digest(network.network.weights),
                 "classes": len(network.encoder.classes.names),
-                "per_class": network.per_class,
+                "per_class": network.network.architecture.per_class,
                 "inputs": network.encoder.width,
             },
             "data": {
@@ -79,6 +79,6 @@ class Recorder:
             "restarts": restarts,
             "encoder": network.encoder.to_json(),
         }
-        stored = Stored(self.path, network.weights, record)
+        stored = Stored(self.path, network.network.weights, record)
         stored.write()
         return stored

@@ -4,7 +4,7 @@ import psutil
 
 from bnnsolve.errors import InputError
 from bnnsolve.search.packed import Rows
-from bnnsolve.search.plan import MOST_OUTPUTS, MOST_ROWS
+from bnnsolve.search.schedule import MOST_OUTPUTS, MOST_ROWS
 from bnnsolve.search.settings import Settings
 
 MOST_WEIGHTS = 20_000_000

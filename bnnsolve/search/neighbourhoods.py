@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnsolve.arrays import Floats, Ints, Words
-from bnnsolve.search.focus import flip_costs
+from bnnsolve.search.kernels import flip_costs
 from bnnsolve.search.objective import Objective, Scored
 from bnnsolve.search.reduction import Neighbourhood
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnsolve.arrays import Ints, Shorts, Words
-from bnnsolve.machine import compiled
+from bnnsolve.jit import compiled
 from bnnsolve.search.packed import Rows, count_votes, fire
 
 NO_RIVAL = -8192  # far below any vote count, yet safe to add to in 16 bits

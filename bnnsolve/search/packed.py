@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Flags, Shorts, Signs, Words, to_signs
-from bnnsolve.machine import compiled, popcount
+from bnnsolve.jit import compiled, popcount
 
 BLOCK = 512  # rows whose running sums stay in the fastest cache
 

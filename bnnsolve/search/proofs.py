@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from bnnsolve.solvers import BACK_ENDS
 
 if TYPE_CHECKING:
-    from bnnsolve.search.outcome import Outcome
+    from bnnsolve.search.result import Outcome
 
 COUNTING = "counting"  # no solver is needed to see that no cost is below 0
 

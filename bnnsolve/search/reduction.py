@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnsolve.arrays import Ints, Shorts, Words
-from bnnsolve.machine import compiled, inlined, popcount, scramble
+from bnnsolve.jit import compiled, inlined, popcount, scramble
+from bnnsolve.search.goals import SHARED, Goals
 from bnnsolve.search.objective import Objective, Scored, step_cost
 from bnnsolve.search.packed import Rows, reach
-from bnnsolve.solvers.goals import SHARED, Goals
 
 ROW_CHOICES = 10_000_000  # rows times choices: beyond this, a sample of the rows is reduced
 

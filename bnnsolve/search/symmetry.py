@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from bnnsolve.arrays import Signs
+from bnnsolve.search.goals import Order
 from bnnsolve.search.packed import Rows, unpack
-from bnnsolve.solvers.goals import Order
 
 
 def break_symmetries(weights: Signs, rows: Rows) -> tuple[Signs, list[Order]]:

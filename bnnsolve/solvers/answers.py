@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from bnnsolve.solvers.subproblem import Solution, Status, Subproblem
+from bnnsolve.solvers.circuit import Solution, Status, Subproblem
 
 LITERAL = re.compile(r"(-?)x?([0-9]{1,12})")
 NUMBER = re.compile(r"-?[0-9]{1,18}")

@@ -14,8 +14,8 @@ from typing import Any
 
 from pysat.solvers import Solver
 
+from bnnsolve.solvers.circuit import Request, Solution, Status, Subproblem
 from bnnsolve.solvers.maxsat import ORACLE, formula_of, work_of
-from bnnsolve.solvers.subproblem import Request, Solution, Status, Subproblem
 
 CONFLICTS = 200  # for each request, so that the clock is never far from being read
 

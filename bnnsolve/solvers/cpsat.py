@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ortools.sat.python import cp_model
 
-from bnnsolve.solvers.subproblem import Request, Solution, Status, Subproblem
+from bnnsolve.solvers.circuit import Request, Solution, Status, Subproblem
 
 STATUSES = {cp_model.OPTIMAL: Status.OPTIMAL, cp_model.FEASIBLE: Status.FEASIBLE}
 

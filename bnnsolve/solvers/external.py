@@ -8,8 +8,8 @@ from pathlib import Path
 from bnnsolve.errors import InputError
 from bnnsolve.solvers import Dialect, command_of, program
 from bnnsolve.solvers.answers import BadAnswer, checked, read_answer
+from bnnsolve.solvers.circuit import Request, Solution, Status, Subproblem
 from bnnsolve.solvers.formats import Wcnf
-from bnnsolve.solvers.subproblem import Request, Solution, Status, Subproblem
 
 ANSWER_SECONDS = 0.4  # from SIGTERM, on which a solver prints its best model, to SIGKILL
 SECONDS_PER_VARIABLE = 1e-6  # more, to print a large model, and as much again to check it

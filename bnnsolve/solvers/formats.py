@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bnnsolve.errors import InputError
 from bnnsolve.solvers import Dialect
-from bnnsolve.solvers.subproblem import AtLeast, Subproblem
+from bnnsolve.solvers.circuit import AtLeast, Subproblem
 
 MOST_CLAUSES = 200_000_000
 BYTES_PER_CLAUSE = 28

@@ -7,7 +7,7 @@ from typing import Any
 from pysat.examples.rc2 import RC2, RC2Stratified
 from pysat.formula import WCNFPlus
 
-from bnnsolve.solvers.subproblem import Request, Solution, Status, Subproblem
+from bnnsolve.solvers.circuit import Request, Solution, Status, Subproblem
 
 ALGORITHMS = {"rc2": RC2, "rc2-stratified": RC2Stratified}
 # Propagates at-most constraints natively. So does Gluecard, but it can ignore a limit for minutes.

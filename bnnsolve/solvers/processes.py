@@ -17,9 +17,9 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from bnnsolve.search.goals import Goals
 from bnnsolve.solvers import BACK_ENDS, ENDED, EXTERNAL
-from bnnsolve.solvers.goals import Goals
-from bnnsolve.solvers.subproblem import Request, Solution, Status
+from bnnsolve.solvers.circuit import Request, Solution, Status
 
 
 class SolverProcesses:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnsolve.arrays import Ints, Singles
-from bnnsolve.machine import compiled, inlined, scramble
+from bnnsolve.jit import compiled, inlined, scramble
 
 TANH, LOGISTIC, RELU = range(3)
 NO_PENALTY, WEIGHT_DECAY, WEIGHT_ELIMINATION = range(3)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from bnnsolve.arrays import Floats
-from bnnsolve.data.examples import Examples
+from bnnsolve.encoding.examples import Examples
 from bnnsolve.errors import InputError
 from bnnsolve.parallel import Stop
 from bnnsolve.parallel.pool import open_pool
@@ -18,7 +18,7 @@ from bnnsolve.study.losses import Difference, normalised_loss, paired_difference
 from bnnsolve.study.network import RealNetwork
 from bnnsolve.study.protocol import COARSE_POWERS, Candidate, Protocol, Report, with_defaults
 from bnnsolve.study.settings import StudySettings
-from bnnsolve.training import Training, train
+from bnnsolve.training.train import Training, train
 
 REGULARISERS = ("early_stopping", "weight_decay", "weight_elimination")
 BACKPROPAGATION_SHARE = 0.85  # of the progress bar
@@ -106,8 +106,8 @@ def conduct(
         for name, network in networks.items()
     }
     if binary:
-        answers = binary.network.classify(encoder.signs(data.test))
-        scores["binary"] = score("binary network", answers, binary.network.weights.size)
+        answers = binary.network.network.classify(encoder.signs(data.test))
+        scores["binary"] = score("binary network", answers, binary.network.network.weights.size)
     for name, (title, model, bits) in baselines.items():
         scores[name] = score(title, model.predict(inputs), bits)
     return Study(data, settings, candidates, networks, binary, scores)

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401  # the kernels' BLAS, whose threads can be limited only once it is loaded
 
 from bnnsolve.arrays import Flags, Floats
-from bnnsolve.machine import compiled
+from bnnsolve.jit import compiled
 from bnnsolve.parallel import Stop
 from bnnsolve.study.backprop import (
     Layers,

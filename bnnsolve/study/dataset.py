@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints
-from bnnsolve.crossval import check_folds
-from bnnsolve.data.encoder import Encoder
-from bnnsolve.data.fitting import Columns, fit_encoder
-from bnnsolve.data.labels import Classes, Quantity, is_continuous
-from bnnsolve.data.sources import Source
-from bnnsolve.data.splits import class_strata, hold_out, k_folds, sequence_groups
-from bnnsolve.data.table import Table
+from bnnsolve.encoding.encoder import Encoder
+from bnnsolve.encoding.fitting import Columns, fit_encoder
+from bnnsolve.encoding.labels import Classes, Quantity, is_continuous
 from bnnsolve.errors import InputError
 from bnnsolve.study.backprop import Patterns
 from bnnsolve.study.convergence import Split
 from bnnsolve.study.settings import StudySettings
+from bnnsolve.tables.sources import Source
+from bnnsolve.tables.splits import class_strata, hold_out, k_folds, sequence_groups
+from bnnsolve.tables.table import Table
+from bnnsolve.training.crossval import check_folds
 
 FEWEST_TRAINING_ROWS = 10
 

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Singles
-from bnnsolve.data.encoder import Encoder
-from bnnsolve.data.labels import Classes, Quantity
-from bnnsolve.data.stored_encoder import read_encoder
-from bnnsolve.data.table import Table
+from bnnsolve.encoding.encoder import Encoder
+from bnnsolve.encoding.labels import Classes, Quantity
+from bnnsolve.encoding.stored_encoder import read_encoder
 from bnnsolve.errors import InputError
 from bnnsolve.files import read_json, write_json
 from bnnsolve.shapes import Misfit, between, check, refusing_damage
 from bnnsolve.study.settings import ACTIVATIONS
+from bnnsolve.tables.table import Table
 
 KIND = "backpropagation"
 FORMAT = 1

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from bnnsolve.plotting.style import BLUE, ORANGE
+from bnnsolve.report.style import BLUE, ORANGE
 from bnnsolve.study import prose
 from bnnsolve.study.conduct import Study
 from bnnsolve.study.convergence import Run

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bnnsolve.data.labels import Classes
+from bnnsolve.encoding.labels import Classes
 from bnnsolve.study.backprop import elimination_scale
 from bnnsolve.study.conduct import Study
 from bnnsolve.study.protocol import PENALTIES

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from bnnsolve import __version__
 from bnnsolve.files import write_atomically, write_json
-from bnnsolve.plotting.style import fonts_for, png_of
+from bnnsolve.report.style import fonts_for, png_of
 from bnnsolve.runs.job import Job
 from bnnsolve.runs.recording import Recorder
 from bnnsolve.study import prose

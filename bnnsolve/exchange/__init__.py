@@ -1,1 +1,0 @@
-"""Models for other solvers, and their answers as verified weights."""

@@ -1,1 +1,0 @@
-"""Pictures of runs, and what they share with the study's report."""

@@ -1,0 +1,1 @@
+"""From rows to a verified result: one run, several restarts, or cross-validation."""

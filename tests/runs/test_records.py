@@ -1,0 +1,189 @@
+"""Records of every format open, and mangled ones are read rightly or refused."""
+
+import json
+import random
+import shutil
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+import pytest
+from conftest import REPOSITORY, lines_of, write
+from stored_runs import STORED, copy_stored
+
+from bnnsolve.errors import InputError
+from bnnsolve.runs.record import FORMAT
+from bnnsolve.runs.store import Stored
+
+TRAIN = {
+    "bits": "anneal --rounds 1 --workers 1 --per-class 3 --data data.txt",
+    "table": "anneal --rounds 1 --workers 1 --per-class 3 --data data.csv --label plan "
+    "--holdout 0.25",
+}
+BEST = Path("results/best.txt")
+ODD_VALUES = [None, True, -1, 0.5, 10**400, float("nan"), "", "\0", "\ud800", [], [[]], {}]
+
+
+@pytest.mark.parametrize("name", TRAIN)
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_stored_run_of_each_format_serves_every_command(cli, version, name):
+    weights = copy_stored(name, version=version)
+    record = json.loads(weights.with_suffix(".json").read_bytes())
+    assert record["format"] == version
+    assert Stored.open(weights).record["encoder"] == record["encoder"]
+    correct = record["training"]["correct"]
+    held_out = record["held_out"]["correct"] if record["held_out"] else 0
+    assert cli.json("verify", weights)["correct"] == correct + held_out
+    predicted = cli("predict", weights, "--data", record["data"]["file"])
+    assert predicted == weights.with_name("predicted.txt").read_text("utf-8")
+    assert cli.run("plot", weights) == (0, "wrote results/old/weights.png\n", "")
+
+    poor = cli.json(TRAIN[name].replace("anneal", "cpsat"), "--start", "random", "--free", 1)
+    assert poor["training"]["fingerprint"] == record["training"]["fingerprint"]
+    assert BEST.read_text() == weights.read_text()
+    continued = cli.json(TRAIN[name], "--start", BEST)
+    assert continued["search"]["history"][0]["correct"] == correct
+
+
+def test_data_is_found_beside_weights_that_have_moved(cli):
+    assert cli.json("verify", STORED / "1/bits/weights.txt")["training_data"]
+
+
+def places(value, place=()):
+    inner = enumerate(value) if isinstance(value, list) else ()
+    for key, entry in value.items() if isinstance(value, dict) else inner:
+        yield (*place, key)
+        yield from places(entry, (*place, key))
+
+
+def changed(text, place, *value):
+    """With `value` at `place`, or with nothing there."""
+    record = json.loads(text)
+    parent = reduce(getitem, place[:-1], record)
+    if value:
+        parent[place[-1]] = value[0]
+    else:
+        del parent[place[-1]]
+    return json.dumps(record).encode()
+
+
+def scratched(text, rng):
+    at, kind = rng.randrange(len(text)), rng.randrange(4)
+    if kind == 0:
+        return text[:at]
+    if kind == 1:
+        return text[:at] + text[at + rng.randrange(1, 40) :]
+    letter = rng.choice(b'0123456789abc-.e"\\,:[]{}\xff\0')
+    return text[:at] + bytes([letter]) + text[at + (kind == 2) :]
+
+
+def mangled(text, rng):
+    if rng.random() < 0.4:
+        return scratched(text, rng)
+    place = rng.choice([*places(json.loads(text))])
+    return changed(text, place, *rng.sample(ODD_VALUES, rng.random() < 0.7))
+
+
+@pytest.fixture
+def weights():
+    """With a record as this version writes it."""
+    path = copy_stored("table")
+    Stored.open(path).write()
+    return path
+
+
+def refused(finished):
+    if finished.status:
+        assert finished.err.startswith("error: ")
+        assert finished.err.count("\n") == 1
+    return finished.status != 0
+
+
+def test_a_mangled_record_gives_the_right_result_or_one_line(cli, weights):
+    record, rng = weights.with_suffix(".json"), random.Random(0)
+    lines = ["verify --data data.csv", "predict --data data.csv", "export --format c-header"]
+    text, right = record.read_bytes(), [cli(line, weights) for line in lines]
+    outcomes = set()
+    for _ in range(80):
+        record.write_bytes(mangled(text, rng))
+        refused(cli.run("verify", weights))
+        for line, expected in zip(lines, right, strict=True):
+            finished = cli.run(line, weights)
+            assert refused(finished) or finished.out == expected
+            outcomes.add(finished.status)
+    assert outcomes == {0, 1}
+
+
+def test_a_mangled_study_network_gives_labels_or_one_line(cli):
+    text, rng = (
+        (REPOSITORY / "results/example-study/weight_decay.json").read_bytes(),
+        random.Random(0),
+    )
+    write("row.csv", lines_of([[3] * 64] * 3, ","))
+    stored, outcomes = json.loads(text), set()
+    wrong_shapes = [changed(text, (key, 0)) for key in ("to_hidden", "to_output")]
+    odd = [changed(text, (key,), value) for key in stored for value in ODD_VALUES[::3]]
+    for content in [*wrong_shapes, *odd, *(mangled(text, rng) for _ in range(40))]:
+        Path("network.json").write_bytes(content)
+        finished = cli.run("predict network.json --data row.csv")
+        outcomes.add(finished.status)
+        assert refused(finished) or (content not in wrong_shapes and finished.out.count("\n") == 3)
+    assert outcomes == {0, 1}
+
+
+def test_a_mangled_record_upsets_neither_plot_nor_training(cli, weights):
+    record, rng = weights.with_suffix(".json"), random.Random(1)
+    text, outcomes = record.read_bytes(), set()
+    for _ in range(12):
+        record.write_bytes(mangled(text, rng))
+        outcomes.add(refused(cli.run("plot", weights)))
+        refused(cli.run(TRAIN["table"], "--start", weights, "--out", "elsewhere"))
+        shutil.copy(weights, BEST)
+        shutil.copy(record, BEST.with_suffix(".json"))
+        cli(TRAIN["table"])
+        assert Stored.open(BEST).record
+    assert outcomes == {False, True}
+
+
+@pytest.mark.parametrize("name", TRAIN)
+def test_a_record_without_a_seal_is_refused_if_any_part_of_its_encoder_is_gone_or_odd(name):
+    weights, rng = copy_stored(name), random.Random(2)
+    record = weights.with_suffix(".json")
+    text = record.read_bytes()
+    for place in places(json.loads(text)["encoder"], ("encoder",)):
+        # These only explain the encoding, or name a column that it leaves out.
+        harmless = {"left_out", "spellings"} & set(place[:-1]) or place[1:] == ("columns", 0)
+        for value in ((), (rng.choice([[[]], {"": []}, float("inf")]),)):
+            record.write_bytes(changed(text, place, *value))
+            if value or not harmless:
+                with pytest.raises(InputError, match="is damaged"):
+                    Stored.open(weights)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        (("weights", "sha256"), "0" * 64),
+        (("encoder", "target", "names"), ["plus", "basic", "Élite"]),
+        (("encoder", "features", 0, "thresholds", 0), 1.0),
+    ],
+)
+def test_a_plausible_change_breaks_the_seal(cli, weights, change):
+    record = weights.with_suffix(".json")
+    record.write_bytes(changed(record.read_bytes(), *change))
+    assert "checksum" in cli.error("predict --data data.csv", weights)
+
+
+def test_a_record_that_another_tool_has_laid_out_still_opens(weights):
+    record, before = weights.with_suffix(".json"), Stored.open(weights).record
+    content = json.loads(record.read_text("utf-8").replace(".0,\n", ",\n"))
+    record.write_text(json.dumps(content, sort_keys=True))
+    assert Stored.open(weights).record == before
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[]", "null", "[" * 10**5, "9" * 10**4, '{"format": true}'], ids=lambda t: t[:9]
+)
+def test_json_that_is_no_record_is_refused(cli, weights, text):
+    weights.with_suffix(".json").write_text(text)
+    assert "weights.json" in cli.error("verify", weights)
