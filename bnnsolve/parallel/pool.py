@@ -1,121 +1,97 @@
-"""The one seam through which folds, restarts and the study's runs are spread."""
+"""Spread folds, restarts and the study's runs over threads or a cluster."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from itertools import takewhile
-from typing import Any, Protocol
-
-from joblib import Parallel, ParallelBackendBase, delayed
+from typing import Protocol
 
 from bnnsolve.errors import InputError
-from bnnsolve.parallel import Link, Listener, Result, Stop, Task
+from bnnsolve.parallel import Link, Result, Task
+from bnnsolve.progress import Listener, Progress, Stop
 
 
-class Place(Protocol):
-    """Where tasks run."""
+class Workers(Protocol):
+    """Workers are this machine's threads, or a cluster's."""
 
-    @property
-    def slots(self) -> int:
-        """How many can run at once."""
+    slots: int  # how many tasks they can run at once, which may change
 
-    def linked(self, number: int, task: Task[Result], listener: Listener) -> Callable[[], Result]:
-        """The task as a call that finds its own link."""
+    def submit(self, task: Task[Result], listener: Listener) -> Future[Result]:
+        """Start a task."""
 
-    def submit(self, batch: Callable[[], list[Any]]) -> Future[list[Any]]:
-        """Start a batch of such calls. A batch that is given up on a stop has no results."""
+    def collect(self, running: dict[Future[Result], int]) -> list[tuple[int, Result]]:
+        """Wait a while, take ended tasks out of `running`, and return their numbers and results."""
 
 
 @dataclass(frozen=True)
 class Pool:
-    place: Place
+    """A pool keeps its workers busy with independent tasks."""
+
+    workers: Workers
     stop: Stop
 
     def run(
-        self, tasks: Iterable[Task[Result]], listener: Listener = lambda *_: None
+        self,
+        tasks: Iterable[Task[Result]],
+        listener: Callable[[int, Progress], None] = lambda *_: None,
     ) -> Iterator[tuple[int, Result]]:
-        """Each task's number from 0 and its result, as they come. Tasks are drawn as needed.
+        """Yield each task's number, from 0, and its result as they come.
 
-        After a stop, some results are missing and others are cut short.
+        A task is drawn only when a slot is free. `listener` hears its number and its events, on
+        any thread. After a stop, some results are missing and others are cut short.
         """
-        wanted = takewhile(lambda _: not self.stop.is_set(), tasks)
-        parallel = Parallel(
-            backend=_Backend(self.place), batch_size=1, return_as="generator_unordered"
-        )
-        yield from parallel(
-            delayed(_numbered)(number, self.place.linked(number, task, listener))
-            for number, task in enumerate(wanted)
-        )
+        waiting = enumerate(tasks)
+        running: dict[Future[Result], int] = {}
+        ended: list[tuple[int, Result]] = []
+        while True:
+            while len(running) < max(1, self.workers.slots) and not self.stop.is_set():
+                if not (drawn := next(waiting, None)):
+                    break
+                number, task = drawn
+                running[self.workers.submit(task, partial(listener, number))] = number
+            yield from ended
+            if not running:
+                return
+            ended = self.workers.collect(running)
+
+
+@dataclass
+class Threads:
+    """Threads suffice, since the kernels release the GIL and solvers have their own processes."""
+
+    executor: ThreadPoolExecutor
+    slots: int
+    stop: Stop
+
+    def submit(self, task: Task[Result], listener: Listener) -> Future[Result]:
+        """Start a task on a thread."""
+        return self.executor.submit(task, Link(self.stop, listener))
+
+    def collect(self, running: dict[Future[Result], int]) -> list[tuple[int, Result]]:
+        """Wait for a task to end, and return the numbers and results of all that have."""
+        ended = wait(running, return_when=FIRST_COMPLETED).done
+        return [(running.pop(future), future.result()) for future in ended]
 
 
 @contextmanager
 def open_pool(scheduler: str | None, slots: int, stop: Stop) -> Iterator[Pool]:
-    """`slots` threads, or else the scheduler's workers. A failure stops every task."""
-    # After a failure, joblib would add a paragraph on the tasks that were left.
-    warnings.filterwarnings("ignore", r"-?\d+ tasks ", module="joblib")
+    """Open a pool of `slots` threads, or of a scheduler's workers. A failure stops every task."""
     with ExitStack() as resources:
-        place: Place
+        workers: Workers
         if scheduler is None:
-            place = _Cores(resources.enter_context(ThreadPoolExecutor(slots)), slots, stop)
+            workers = Threads(resources.enter_context(ThreadPoolExecutor(slots)), slots, stop)
         elif find_spec("distributed"):
             from bnnsolve.parallel.cluster import open_cluster
 
-            place = resources.enter_context(open_cluster(scheduler, stop))
+            workers = resources.enter_context(open_cluster(scheduler, stop))
         else:
             raise InputError(
-                '--scheduler needs Dask; in the folder of bnnsolve, run pip install ".[cluster]"'
+                '`scheduler` needs Dask; in the folder of bnnsolve, run pip install ".[cluster]"'
             )
         try:
-            yield Pool(place, stop)
+            yield Pool(workers, stop)
         except BaseException:
             stop.set()
             raise
-
-
-@dataclass(frozen=True)
-class _Cores:
-    """Threads suffice, since the kernels release the GIL and solvers have their own processes."""
-
-    threads: ThreadPoolExecutor
-    slots: int
-    stop: Stop
-
-    def linked(self, number: int, task: Task[Result], listener: Listener) -> Callable[[], Result]:
-        return partial(task, Link(self.stop, partial(listener, number)))
-
-    def submit(self, batch: Callable[[], list[Any]]) -> Future[list[Any]]:
-        return self.threads.submit(lambda: [] if self.stop.is_set() else batch())
-
-
-class _Backend(ParallelBackendBase):  # type: ignore[misc]
-    """joblib's own back ends would not do.
-
-    The threading one leaves its tasks running after a failure. The Dask one hangs when Dask gives
-    up on a task, and loses large arguments with the worker that held them.
-    """
-
-    supports_retrieve_callback = True
-
-    def __init__(self, place: Place) -> None:
-        super().__init__()
-        self.place = place
-
-    def effective_n_jobs(self, _asked: int) -> int:
-        # Told of a single slot, joblib would run the tasks itself, in the calling thread.
-        return max(2, self.place.slots)
-
-    def submit(self, batch: Any, callback: Any) -> Future[list[Any]]:
-        future = self.place.submit(batch)
-        future.add_done_callback(callback)
-        return future
-
-    def retrieve_result_callback(self, future: Future[list[Any]]) -> list[Any]:
-        return future.result()
-
-
-def _numbered(number: int, call: Callable[[], Result]) -> tuple[int, Result]:
-    return number, call()
