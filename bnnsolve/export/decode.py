@@ -7,7 +7,8 @@ from bnnsolve.export.encode import Encoded
 from bnnsolve.export.manifest import Manifest
 from bnnsolve.search.packed import pack
 from bnnsolve.search.result import BatchReport, Outcome, Snapshot
-from bnnsolve.solvers.answers import BadAnswer, checked, read_answer
+from bnnsolve.solvers.answers import NOT_UNSATISFIABLE, BadAnswer, checked, read_answer
+from bnnsolve.solvers.circuit import Status
 from bnnsolve.tables.sources import Source
 from bnnsolve.training.train import Training
 
@@ -28,6 +29,10 @@ def rebuild(model: Path, manifest: Manifest, data: str | None) -> Encoded:
 def decode(encoded: Encoded, variables: int, name: str, text: str) -> Training:
     try:
         solution = checked(read_answer(text), encoded.problem, variables)
+        if solution.status is Status.INFEASIBLE:
+            raise BadAnswer(NOT_UNSATISFIABLE)
+        if not solution.found:
+            raise BadAnswer("has no v line, so no solution")
     except BadAnswer as error:
         raise InputError(f"{name} {error}") from None
     weights, objective = encoded.model.apply(solution.chosen), encoded.objective

@@ -15,7 +15,7 @@ from bnnsolve.search.limits import check_search
 from bnnsolve.search.objective import Objective
 from bnnsolve.search.whole_model import WholeModel, draw_batch
 from bnnsolve.solvers import Dialect, formats
-from bnnsolve.solvers.circuit import Subproblem
+from bnnsolve.solvers.circuit import Circuit
 from bnnsolve.tables.sources import Source
 from bnnsolve.training.train import packed_rows
 
@@ -27,7 +27,7 @@ class Encoded:
     objective: Objective  # on all the rows
     batch: Ints
     model: WholeModel
-    problem: Subproblem
+    problem: Circuit
     checksum: str
 
     @staticmethod

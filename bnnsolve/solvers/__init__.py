@@ -1,10 +1,13 @@
-"""Exact solvers. Each back end only translates a `Subproblem`, and has one function, `solve`."""
+"""Exact solvers for any `Circuit`. Each back end translates one, and has a function `solve`."""
 
+import importlib
 import shlex
 import shutil
+import sys
 from dataclasses import dataclass
 
 from bnnsolve.errors import InputError
+from bnnsolve.solvers.circuit import Circuit, Request, Solution
 
 # Each solver's module, which is imported only in the process that runs it.
 BACK_ENDS = {
@@ -21,7 +24,7 @@ CARDINALITY_ENCODINGS = ("kmtotalizer", "totalizer", "seqcounter", "sortnetwrk",
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a WCNF file is written."""
+    """A dialect says how a WCNF file is written."""
 
     cardinality: str = CARDINALITY_ENCODINGS[0]
     old_header: bool = False
@@ -34,10 +37,18 @@ class Dialect:
             )
 
 
+def solve(circuit: Circuit, request: Request) -> Solution:
+    """Solve a circuit in this process. An external program needs `SolverProcesses` instead."""
+    solution: Solution = importlib.import_module(BACK_ENDS[request.solver]).solve(circuit, request)
+    return solution
+
+
 def command_of(solver: str) -> list[str]:
-    """The words of an external solver's command. No shell ever sees them."""
+    """Return the words of an external solver's command. No shell ever sees them."""
+    # On Windows a backslash is part of a path, and escapes nothing.
+    line = solver.replace("\\", "\\\\") if sys.platform == "win32" else solver
     try:
-        words = [solver] if shutil.which(solver) else shlex.split(solver)
+        words = [solver] if shutil.which(solver) else shlex.split(line)
     except ValueError as error:
         raise InputError(f"solver {solver!r}: {str(error).lower()}") from None
     if not words or not shutil.which(words[0]):

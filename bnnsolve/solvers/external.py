@@ -8,7 +8,7 @@ from pathlib import Path
 from bnnsolve.errors import InputError
 from bnnsolve.solvers import Dialect, command_of, program
 from bnnsolve.solvers.answers import BadAnswer, checked, read_answer
-from bnnsolve.solvers.circuit import Request, Solution, Status, Subproblem
+from bnnsolve.solvers.circuit import Circuit, Request, Solution, Status
 from bnnsolve.solvers.formats import Wcnf
 
 ANSWER_SECONDS = 0.4  # from SIGTERM, on which a solver prints its best model, to SIGKILL
@@ -21,13 +21,14 @@ BYTES_PER_VARIABLE = 24  # enough for the last two models in the wordier style
 dialects = [Dialect(), Dialect(old_header=True)]
 
 
-def solve(problem: Subproblem, request: Request) -> Solution:
+def solve(circuit: Circuit, request: Request) -> Solution:
+    """Run the program on the circuit. This takes over the signals, and ends every child process."""
     deadline, faults = time.perf_counter() + request.seconds, []
-    if not problem.goals:
-        return Solution(Status.OPTIMAL, (False,) * problem.choices)
+    if not circuit.goals and not circuit.required:
+        return Solution(Status.OPTIMAL, (False,) * circuit.choices)
     for dialect in dialects:
         try:
-            solution = _ask(request.solver, Wcnf(problem, dialect), deadline)
+            solution = _ask(request.solver, Wcnf(circuit, dialect), deadline)
         except ChildProcessError as fault:
             faults.append(fault)
         except (OSError, InputError) as error:
@@ -42,7 +43,7 @@ def solve(problem: Subproblem, request: Request) -> Solution:
 
 
 def _ask(solver: str, formula: Wcnf, deadline: float) -> Solution | None:
-    """None if the program gives up by itself, as Sat4j does on a format that it cannot read."""
+    """Return None if the program gives up, as Sat4j does on a format that it cannot read."""
     program.guard()
     printing = SECONDS_PER_VARIABLE * formula.variables
     with tempfile.TemporaryDirectory(prefix="bnnsolve-") as folder:
@@ -53,24 +54,26 @@ def _ask(solver: str, formula: Wcnf, deadline: float) -> Solution | None:
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}; set TMPDIR to another folder") from None
         words = [word.replace("{}", str(path)) for word in command_of(solver)]
-        output, status = program.run(
+        output, complaints, status = program.run(
             words if "{}" in solver else [*words, str(path)],
             deadline - 2 * printing,
             ANSWER_SECONDS + printing,
             BYTES_PER_VARIABLE * formula.variables,
         )
 
+    circuit, nothing = formula.circuit, [False] * formula.circuit.choices
     try:
-        answer = read_answer(output)
-        if answer.true is None and answer.verdict == "UNKNOWN" and status in USUAL_EXITS:
-            return None
-        solution = checked(answer, formula.problem, formula.variables)
-        if solution.bound > formula.problem.cost([False] * formula.problem.choices):
+        solution = checked(read_answer(output), circuit, formula.variables)
+        if solution.status is Status.UNKNOWN and status is not None:
+            if status in USUAL_EXITS:
+                return None
+            raise BadAnswer("has no v line, so no solution")
+        if circuit.allows(nothing) and solution.bound > circuit.cost(nothing):
             raise BadAnswer(f"calls the cost {solution.bound} optimal, but a lower one is known")
     except BadAnswer as error:
         if status is None:  # stopped for time, perhaps in the middle of its answer
             return Solution(Status.UNKNOWN)
-        said = re.findall(r"(?m)^(?![cosv]\b)[ \t]*(\S.*)", output)  # outside the conventions
+        said = re.findall(r"(?m)^(?![cosv]\b)[ \t]*(\S.*)", f"{output}\n{complaints}")
         ending = (
             "gave an answer that" if status in USUAL_EXITS else f"ended with status {status}, and"
         )

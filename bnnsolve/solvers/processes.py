@@ -14,16 +14,20 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from bnnsolve.search.goals import Goals
+import psutil
+
 from bnnsolve.solvers import BACK_ENDS, ENDED, EXTERNAL
-from bnnsolve.solvers.circuit import Request, Solution, Status
+from bnnsolve.solvers.circuit import Circuit, Request, Solution, Status
+
+NEW_PROCESS_GROUP = 0x200  # on Windows, which has no sessions
 
 
 class SolverProcesses:
-    """`solve` may be called from as many threads as there are processes."""
+    """Each process runs one solver. `solve` may be called from a thread for each."""
 
     def __init__(self, solver: str, count: int) -> None:
         self._closed = False
@@ -35,22 +39,25 @@ class SolverProcesses:
                 stdout=subprocess.PIPE,
                 env=os.environ
                 | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is for the search to handle
+                # Ctrl-C is for the caller to handle, so it must not reach these processes.
+                start_new_session=True,
+                creationflags=NEW_PROCESS_GROUP if sys.platform == "win32" else 0,
             )
             for _ in range(count)
         ]
 
     def wait_until_ready(self) -> None:
+        """Wait for every process to load its solver."""
         for process in self._processes:
             self._receive(process)
             self._idle.put(process)
 
-    def solve(self, goals: Goals, request: Request) -> tuple[Solution, float]:
-        """The solution, and the seconds that the process worked on it."""
+    def solve(self, build: Callable[[], Circuit], request: Request) -> tuple[Solution, float]:
+        """Return the solution, and the seconds that it took. `build` runs in the process."""
         process = self._idle.get()
         try:
             with contextlib.suppress(OSError):
-                pickle.dump((goals, request), process.stdin)
+                pickle.dump((build, request), process.stdin)
                 process.stdin.flush()
             return self._receive(process) or (Solution(Status.UNKNOWN), 0.0)
         finally:
@@ -60,15 +67,16 @@ class SolverProcesses:
         """Ask for the best solutions so far. RC2 has none, and ends."""
         self._closed = True
         for process in self._processes:
-            process.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
+            process.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
 
     def end(self) -> None:
-        """Every solve that is under way returns with status unknown."""
+        """Make every solve that is under way return with status unknown."""
         self._closed = True
         for process in self._processes:
             process.terminate()  # at once, unless there is an external program to end first
 
     def close(self) -> None:
+        """End the processes, and wait for them."""
         self.end()
         for process in self._processes:
             with contextlib.suppress(OSError), process:
@@ -98,21 +106,25 @@ def serve(solver: str, parent: int) -> None:
         while True:
             pickle.dump(answer, sys.stdout.buffer)
             sys.stdout.buffer.flush()
-            goals, request = pickle.load(sys.stdin.buffer)
+            build, request = pickle.load(sys.stdin.buffer)
             started = time.perf_counter()
-            problem = goals.subproblem()
+            circuit, request = (
+                getattr(build, "subproblem", build)(),
+                replace(request, interruptible=True),
+            )
             if not request.counted:
                 request = replace(request, seconds=request.seconds + started - time.perf_counter())
             try:
-                answer = back_end.solve(problem, request), time.perf_counter() - started
+                answer = back_end.solve(circuit, request), time.perf_counter() - started
             except ChildProcessError as error:
                 answer = error
     os._exit(0)  # nobody is left to read what is still in the buffer
 
 
 def _follow(parent: int) -> None:
-    """A search that is killed outright cannot end its solvers, so they end themselves."""
-    while os.getppid() == parent or os.name != "posix":
+    """End this process after its parent, which cannot do so if it is killed outright."""
+    # Windows gives an orphan no new parent.
+    while psutil.pid_exists(parent) if sys.platform == "win32" else os.getppid() == parent:
         time.sleep(0.2)
     os.kill(os.getpid(), signal.SIGTERM)
 

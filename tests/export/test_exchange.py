@@ -23,7 +23,7 @@ from bnnsolve.export.manifest import Manifest
 from bnnsolve.model import read_weights
 from bnnsolve.solvers import CARDINALITY_ENCODINGS, Dialect
 from bnnsolve.solvers.answers import BadAnswer, checked, read_answer
-from bnnsolve.solvers.circuit import Subproblem
+from bnnsolve.solvers.circuit import Circuit
 from bnnsolve.solvers.formats import Wcnf
 
 needs_clasp = pytest.mark.skipif(not shutil.which("clasp"), reason="clasp is not installed")
@@ -198,7 +198,7 @@ def test_no_input_is_overwritten(cli):
 
 
 def majority():
-    problem = Subproblem(choices=3)
+    problem = Circuit(choices=3)
     problem.reward(problem.at_least(2, [1, 2, 3]), 7)
     return problem
 

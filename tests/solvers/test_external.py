@@ -3,8 +3,12 @@
 import json
 import shlex
 import signal
+import subprocess
 import sys
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -12,7 +16,10 @@ from conftest import write
 from processes import HANG, alive, command, wait_for
 from test_exchange import needs_clasp
 
-from bnnsolve.solvers import command_of
+from bnnsolve import solvers
+from bnnsolve.solvers import command_of, processes
+from bnnsolve.solvers.circuit import Circuit, Request
+from bnnsolve.solvers.formats import Opb
 
 pytestmark = pytest.mark.usefixtures("bits")
 RUN = "maxsat --data bits.txt --workers 1"
@@ -68,7 +75,7 @@ def test_a_solver_is_asked_for_its_answer_when_time_is_up(cli):
         ("os.abort()", "ended with status -6"),
         ("sys.exit('out of memory')", "it printed 'out of memory'"),
         ("print('v banana')", "which is no literal"),
-        ("sys.stdout.buffer.write(bytes(range(256)) * 99)", "no v line"),
+        ("print('s OPTIMUM FOUND')", "no v line"),
         ("print('s OPTIMUM FOUND\\nv 1')", "cut short"),
         ("print('s UNSATISFIABLE')", "unsatisfiable"),
     ],
@@ -86,7 +93,7 @@ def test_a_faulty_solver_costs_neither_the_warm_start_nor_an_earlier_best(cli, c
 
 def test_the_orphan_of_a_crashed_solver_is_ended(cli):
     code = STUBBORN.replace(
-        "time.sleep(1000)", "time.sleep(1000 if os.getsid(0) == os.getpid() else 0.2)"
+        "time.sleep(1000)", "time.sleep(1000 if os.getsid(0) == os.getpid() else 0.2); os._exit(3)"
     )
     assert "no v line" in cli.error(RUN + " --plain --batch 5 --rounds 99 --solver", program(code))
     assert Path("pids").read_text()
@@ -144,6 +151,65 @@ def test_no_shell_sees_the_command(cli):
     cli.run(RUN + " --plain --batch 5 --rounds 50 --solver", solver)
     assert Path("words").read_text() == repr(["$HOME x", ";", "touch", "y", ">", "z"])
     assert not Path("y").exists()
+
+
+def test_a_windows_path_keeps_its_backslashes(monkeypatch):
+    monkeypatch.setattr(solvers, "sys", SimpleNamespace(platform="win32"))
+    line = f'{sys.executable} C:\\tools\\solve.py "D:\\my files\\x"'
+    assert command_of(line)[1:] == ["C:\\tools\\solve.py", "D:\\my files\\x"]
+
+
+def test_on_windows_ctrl_c_does_not_reach_the_solver_processes(monkeypatch):
+    flags = []
+    monkeypatch.setattr(processes, "sys", SimpleNamespace(**vars(sys) | {"platform": "win32"}))
+    monkeypatch.setattr(subprocess, "Popen", lambda _, **more: flags.append(more["creationflags"]))
+    processes.SolverProcesses("rc2", 1)
+    assert flags == [0x200]
+
+
+def test_a_program_is_stopped_where_there_is_no_sigkill():
+    code = (
+        "import signal, sys; from bnnsolve.solvers import program\n"
+        "program.signal = type(sys)('signal'); vars(program.signal).update(vars(signal))\n"
+        "del program.signal.SIGKILL\n"
+        "print(program.run([sys.executable, '-c', 'import time; time.sleep(99)'], 0, 0.1, 0))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "('', '', None)\n"
+
+
+def ask(code, circuit):
+    solver = program(code)
+    with closing(processes.SolverProcesses(solver, 1)) as solving:
+        solving.wait_until_ready()
+        return solving.solve(partial(Circuit, **vars(circuit)), Request(solver, HANG))[0]
+
+
+@pytest.mark.parametrize(
+    ("code", "status"),
+    [
+        ("from pysat.examples import rc2; os.execv(sys.executable, "
+         "[sys.executable, rc2.__file__, '-vv', sys.argv[-1]])", "optimal"),
+        ("print('s OPTIMUM FOUND\\nv 1'); print('v -1\\ns UNKNOWN', file=sys.stderr)", "optimal"),
+        ("print('s OPTIMUM FOUND\\nv 1\\nc a remark\\nv 000')", "optimal"),
+        ("print('s OPTIMUM FOUND\\nv -2 1\\nc a remark\\nv -3 -4 0')", "optimal"),
+        ("print('v -1 -2\\nv -3 -4 0\\nc better:\\nv 1 -2\\nv -3 -4 0')", "optimal"),
+        ("print('c no answer')", "unknown"),
+    ],
+)  # fmt: skip
+def test_the_conventions_of_the_maxsat_evaluation(code, status):
+    """The file mentions only the first of the four variables."""
+    circuit = Circuit(choices=4)
+    circuit.reward(1, 3)
+    solution = ask(code, circuit)
+    assert solution.status == status
+    assert solution.chosen == ((True, False, False, False) if solution.found else ())
+
+
+def test_the_opb_header_has_the_fields_of_2024():
+    circuit = Circuit(choices=3)
+    circuit.reward(circuit.at_least(2, [1, -2, 3]), 200)
+    header = next(Opb(circuit).content([]))
+    assert header == "* #variable= 5 #constraint= 2 #equal= 0 intsize= 8\n"
 
 
 def test_a_path_with_spaces_needs_no_quotes():

@@ -13,7 +13,7 @@ from bnnsolve.search.neighbourhoods import PICKERS, Situation, whole_network
 from bnnsolve.search.packed import pack
 from bnnsolve.search.reduction import every_goal, priority_sample, reduce
 from bnnsolve.solvers import BACK_ENDS, cpsat
-from bnnsolve.solvers.circuit import Request, Status, Subproblem
+from bnnsolve.solvers.circuit import Circuit, Request, Status
 
 every_solver = pytest.mark.parametrize("solver", BACK_ENDS)
 
@@ -76,7 +76,7 @@ def test_the_optimum_equals_brute_force(solver, case):
 
 def test_one_worker_proves_a_whole_network_that_cannot_fit_every_row():
     problem, true_costs = small_subproblem(3, 4, 2, 1, 0, "all", 0)
-    solution = solve(problem, "cpsat", 0.1, counted=True, whole_network=True)
+    solution = solve(problem, "cpsat", 0.1, counted=True, large=True)
     assert problem.cost(solution.chosen) > 0
     assert (solution.status, true_costs[solution.chosen]) == (
         Status.OPTIMAL,
@@ -87,11 +87,11 @@ def test_one_worker_proves_a_whole_network_that_cannot_fit_every_row():
 @given(small_subproblems)
 def test_the_hint_is_complete_and_feasible(case):
     problem, _ = case
-    model, solver = cpsat.Model(problem), cpsat.new_solver(Request("cpsat", 30), 30)
+    model, solver = cpsat.model_of(problem), cpsat.new_solver(Request("cpsat", 30), 30)
     model.set_hint([False] * problem.choices)
     solver.parameters.fix_variables_to_their_hinted_value = True
     assert len(model.model.proto.solution_hint.vars) == len(model.model.proto.variables)
-    assert model.solve(solver).chosen == (False,) * problem.choices
+    assert model.run(solver).chosen == (False,) * problem.choices
 
 
 @pytest.mark.parametrize("solver", sorted(set(BACK_ENDS) - {"anytime"}))
@@ -117,7 +117,7 @@ def test_counted_work_stops_a_solver_at_the_same_point(solver):
 
 
 def test_equal_gates_merge_and_opposite_goals_cancel():
-    problem = Subproblem(choices=3)
+    problem = Circuit(choices=3)
     majority = problem.at_least(2, [1, 2, 3])
     assert problem.at_least(2, [-3, -1, -2]) == -majority
     problem.reward(majority, 2)
