@@ -4,13 +4,18 @@ LLVM emulates any instruction that is absent.
 """
 
 import contextlib
+import functools
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable, Iterator
+from numbers import Number
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event, extending, types
+from numba.core import caching, cgutils, event, extending, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,12 +24,35 @@ LANES = 16
 intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrinsic
 
 
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """Hash a module's source and constants, with those of the modules whose kernels it uses."""
+    digest, modules = hashlib.sha256(), list(dict.fromkeys([module, __name__]))
+    for name in modules:
+        digest.update(inspect.getsource(sys.modules[name]).encode())
+        for key, value in vars(sys.modules[name]).items():
+            if key.isupper() and isinstance(value, Number):
+                digest.update(repr(value).encode())
+            is_named_tuple = isinstance(value, type) and issubclass(value, tuple)
+            if (is_named_tuple or extending.is_jitted(value)) and value.__module__ not in modules:
+                modules.append(value.__module__)
+    return digest.hexdigest()
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba watches only a kernel's own file, though the code that it calls is compiled into it."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        self._cache_file._source_stamp = _fingerprint(self._py_func.__module__)
+        return super().load_overload(signature, context)
+
+
 def compiled(function: Function) -> Function:
     """Compile once per machine, and let threads run the result side by side."""
     kernel = numba.njit(nogil=True, error_model="numpy")(function)
     # With nowhere to write, not even a home folder, every process compiles for itself.
     with contextlib.suppress(RuntimeError):
-        kernel.enable_caching()
+        kernel._cache = _Cache(function)
     return cast(Function, kernel)
 
 

@@ -132,14 +132,14 @@ def _search(
     """A solver that fails is no reason to give up the weights so far, so its fault is returned."""
     from bnnsolve.report.text import describe_snapshot
     from bnnsolve.runs.checkpoints import Checkpoints
-    from bnnsolve.search.result import Outcome
+    from bnnsolve.search.result import SearchResult
 
     stop = interruption.stop
     checkpoints = Checkpoints(lambda: recorder.checkpoint(*restarts.standing()), tell, stop)
 
-    def watch(number: int, outcome: Outcome) -> None:
+    def watch(number: int, outcome: SearchResult) -> None:
         interruption.searching = checkpoints.unsaved = True
-        latest = outcome.history[-1]
+        latest = outcome.report.history[-1]
         which = f"restart {number + 1} of {restarts.count}, " if restarts.count > 1 else ""
         state = describe_snapshot(latest, len(restarts.examples))
         show(restarts.fraction, f"{which}{latest.stage}: {state}")

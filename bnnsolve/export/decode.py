@@ -5,8 +5,10 @@ from pathlib import Path
 from bnnsolve.errors import InputError
 from bnnsolve.export.encode import Encoded
 from bnnsolve.export.manifest import Manifest
-from bnnsolve.search.packed import pack
-from bnnsolve.search.result import BatchReport, Outcome, Snapshot
+from bnnsolve.model import binary_model
+from bnnsolve.search.packed import pack_network
+from bnnsolve.search.result import BatchReport, SearchReport, SearchResult, Snapshot
+from bnnsolve.search.solve import _with_proofs
 from bnnsolve.solvers.answers import NOT_UNSATISFIABLE, BadAnswer, checked, read_answer
 from bnnsolve.solvers.circuit import Status
 from bnnsolve.tables.sources import Source
@@ -36,8 +38,11 @@ def decode(encoded: Encoded, variables: int, name: str, text: str) -> Training:
     except BadAnswer as error:
         raise InputError(f"{name} {error}") from None
     weights, objective = encoded.model.apply(solution.chosen), encoded.objective
-    scored, batch = objective.score(pack(weights)), objective.on(encoded.batch)
-    cost = batch.score(pack(weights)).cost
+    network = binary_model(
+        weights, len(weights) // objective.rows.classes, encoded.job.training.encoder
+    ).network
+    scored, batch = objective.score(pack_network(network)), objective.on(encoded.batch)
+    cost = batch.score(pack_network(network)).cost
     report = BatchReport(
         batch.real_rows,
         solution.status,
@@ -48,5 +53,13 @@ def decode(encoded: Encoded, variables: int, name: str, text: str) -> Training:
     )
     end = [Snapshot(STAGE, 0.0, scored.cost, scored.correct)]
     rows = objective.real_rows
-    outcome = Outcome(encoded.recipe.settings, weights, rows, rows, end, end, batch=report)
+    outcome = _with_proofs(
+        SearchResult(
+            network,
+            encoded.recipe.settings,
+            scored.correct,
+            rows,
+            SearchReport(objective_rows=rows, stages=end, history=end, batch=report),
+        )
+    )
     return Training(encoded.job.training, objective.rows, outcome)

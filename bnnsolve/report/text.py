@@ -10,7 +10,7 @@ from bnnsolve.encoding.labels import Classes
 from bnnsolve.runs.best import Verdict
 from bnnsolve.runs.record import Record
 from bnnsolve.runs.store import SAMPLE_WARNING
-from bnnsolve.search.result import BatchReport, Outcome, Snapshot
+from bnnsolve.search.result import BatchReport, SearchResult, Snapshot
 from bnnsolve.tables.sources import Source
 from bnnsolve.tables.table import Table
 from bnnsolve.training.accuracy import Accuracy
@@ -73,17 +73,17 @@ def describe_restarts(account: Record) -> Iterator[str]:
     yield f"kept: restart {account['chosen']} of {account['asked']}, the most robust"
 
 
-def describe_search(outcome: Outcome, encoder: Encoder, rows: int) -> Iterator[str]:
-    settings, kinds = outcome.settings, outcome.neighbourhoods
+def describe_search(outcome: SearchResult, encoder: Encoder, rows: int) -> Iterator[str]:
+    settings, kinds = outcome.settings, outcome.report.neighbourhoods
     yield (
         f"network: {settings.per_class} perceptrons per class, {encoder.width} inputs "
         f"from {len(encoder.features)} columns"
     )
     yield (
         f"objective: margin {settings.margin}, noise {settings.noise:g}, blend {settings.blend:g}, "
-        f"over {outcome.objective_rows} rows and copies"
+        f"over {outcome.report.objective_rows} rows and copies"
     )
-    for stage in outcome.stages:
+    for stage in outcome.report.stages:
         title = {"start": "at the start", "anneal": "after the warm start (annealing)"}.get(
             stage.stage, f"after the solver ({stage.stage})"
         )
@@ -104,16 +104,16 @@ def describe_search(outcome: Outcome, encoder: Encoder, rows: int) -> Iterator[s
         yield "interrupted: these are the best weights so far"
 
 
-def describe_proofs(outcome: Outcome) -> Iterator[str]:
-    if outcome.batch:
-        yield from _describe_batch(outcome.batch, outcome)
-    yield from (f"proof: {proof.statement}" for proof in outcome.proofs)
-    if outcome.settings.back_end and not outcome.proofs:
+def describe_proofs(outcome: SearchResult) -> Iterator[str]:
+    if outcome.report.batch:
+        yield from _describe_batch(outcome.report.batch, outcome)
+    yield from (f"proof: {proof.statement}" for proof in outcome.report.proofs)
+    if outcome.settings.back_end and not outcome.report.proofs:
         yield "proof: none that these weights are optimal"
 
 
-def _describe_batch(batch: BatchReport, outcome: Outcome) -> Iterator[str]:
-    whole, word = batch.rows == outcome.objective_rows, outcome.row_word
+def _describe_batch(batch: BatchReport, outcome: SearchResult) -> Iterator[str]:
+    whole, word = batch.rows == outcome.report.objective_rows, outcome.row_word
     rows = f"all {batch.rows} {word}" if whole else f"its batch of {batch.rows} {word} only"
     unit = "" if outcome.settings.margin else f" correct {word}"
     found, fate = f"objective {batch.objective}{unit}, bound {batch.bound}", ""

@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec import to_builtins
+
 from bnnsolve.model import weights_digest
 from bnnsolve.runs.job import Job
 from bnnsolve.runs.record import FORMAT, Record
@@ -75,7 +77,7 @@ class Recorder:
             "held_out": held_out,
             "settings": self.settings or asdict(outcome.settings),
             "versions": versions(),
-            "search": outcome.to_json(),
+            "search": to_builtins(outcome.report),
             "restarts": restarts,
             "encoder": network.encoder.to_json(),
         }

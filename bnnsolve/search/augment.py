@@ -4,6 +4,7 @@ A copy takes some inputs from near neighbours of its class (blending), and has s
 their whole column (noise). The bits of one category are replaced together.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,13 +22,14 @@ Indices = NDArray[np.uint32]
 
 
 @dataclass(frozen=True)
-class Copier:
+class Augmenter:
     rows: Rows
     originals: Indices  # shuffled, with repeats of borderline rows and of rare classes
     noise_masks: Words
     donors: Words
     blend_masks: Words
     neighbours: Indices  # no columns if there is no blending
+    jitter: Callable[[Rows, np.random.Generator], Rows] | None = None
 
     @staticmethod
     def of(
@@ -37,7 +39,7 @@ class Copier:
         blend: float,
         rng: np.random.Generator,
         emphasis: int = 0,
-    ) -> "Copier":
+    ) -> "Augmenter":
         """`groups` numbers the inputs from 0; those with the same number are replaced together."""
 
         def masks(chance: float) -> Words:
@@ -52,7 +54,7 @@ class Copier:
             neighbours = Neighbours.of(rows, rng)
             originals = np.concatenate([originals, *[neighbours.borderline()] * emphasis])
             friends = neighbours.friends
-        return Copier(
+        return Augmenter(
             rows,
             rng.permutation(originals).astype(np.uint32),
             masks(noise),
@@ -61,7 +63,7 @@ class Copier:
             friends,
         )
 
-    def copies(self, count: int, rng: np.random.Generator) -> Rows:
+    def draw(self, count: int, rng: np.random.Generator) -> Rows:
         """Every original is copied equally often, give or take one."""
         words, labels = _copy(
             self.rows,
@@ -73,7 +75,8 @@ class Copier:
             count,
             int(rng.integers(2**62)),
         )
-        return self.rows._replace(words=words, labels=labels)
+        drawn = self.rows._replace(words=words, labels=labels)
+        return self.jitter(drawn, rng) if self.jitter else drawn
 
 
 def balanced(labels: Shorts, rng: np.random.Generator) -> Ints:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from bnnsolve.parallel import Stop
+from bnnsolve.progress import Stop
 
 
 @dataclass

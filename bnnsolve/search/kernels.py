@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Shorts, Words
 from bnnsolve.jit import LANES, append_nonzero, compiled, inlined, pasted, popcount, scramble
-from bnnsolve.search.objective import standings, step_cost
-from bnnsolve.search.packed import Rows, fire, reach, tally
+from bnnsolve.search.packed import Perceptrons, Rows, fire, reach
+from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
 
 # The bits of a gathered row's tag, and so the planes that the tags become.
 WANTS_SILENCE = 0  # the row gains if the perceptron outputs -1
@@ -28,9 +28,7 @@ ONE = np.uint64(1)
 class Focus(NamedTuple):
     """Working space, allocated once for many visits."""
 
-    shortfall: Shorts  # of each row, before the votes of the class under visit are counted
-    excused: Shorts  # the shortfall that other rivals cause anyway
-    stakes: Shorts  # signed: what each row gains if the perceptron outputs +1
+    stakes: Stakes
     gathered: NDArray[np.uint32]
     planes: Words  # for each word of the inputs, and for the tags: 64 planes, one after another
     brink: Words  # for each bit of the stakes: the rows that one flip can turn
@@ -42,45 +40,12 @@ def new_focus(rows: Rows) -> Focus:
     count = len(rows.labels)
     span = count // 64 + VECTOR_WORDS
     return Focus(
-        np.empty(count, dtype=np.int16),
-        np.empty(count, dtype=np.int16),
-        np.zeros(count + LANES, dtype=np.int16),
+        new_stakes(count),
         np.empty(count + LANES, dtype=np.uint32),
         np.empty((len(rows.words) + 1, 64 * span), dtype=np.uint64),
         np.empty((2, span), dtype=np.uint64),
         np.empty(span, dtype=np.uint64),
     )
-
-
-@compiled
-def enter_class(focus: Focus, rows: Rows, votes: Shorts, number: int, margin: int) -> None:
-    """Sum up the other classes, which stay as they are while this one's perceptrons are visited."""
-    shortfall, excused, labels = focus.shortfall, focus.excused, rows.labels
-    standings(votes, labels, number, shortfall, excused)
-    this, wanted = np.int16(number), np.int16(margin)
-    for row in range(len(labels)):
-        label, own, rival = labels[row], shortfall[row], excused[row]
-        as_rival = np.int16(wanted - own + np.int16(this < label) + 1)
-        shortfall[row] = np.int16(wanted + rival) if label == this else as_rival
-        excused[row] = np.int16(0) if label == this else np.int16(wanted - own + rival)
-
-
-@compiled
-def set_stakes(
-    focus: Focus, labels: Shorts, counts: Shorts, fired: NDArray[np.int8], number: int, margin: int
-) -> None:
-    shortfall, excused, stakes, this = (
-        focus.shortfall,
-        focus.excused,
-        focus.stakes,
-        np.int16(number),
-    )
-    for row in range(len(labels)):
-        others, own = np.int16(counts[row] - fired[row]), labels[row] == this
-        if_opposed = np.int16(shortfall[row] + (np.int16(-others) if own else others))
-        step = step_cost(if_opposed, margin)
-        stake = step if if_opposed > excused[row] else np.int16(0)
-        stakes[row] = stake if own else np.int16(-stake)
 
 
 @compiled
@@ -102,7 +67,7 @@ def transpose(words: Words, span: int) -> None:
 @compiled
 def gather(focus: Focus, rows: Rows, weights: Words) -> int:
     """Turn the rows with a stake into planes. Returns the span: the words in each plane."""
-    stakes, gathered, tags = focus.stakes, focus.gathered, focus.planes[-1]
+    stakes, gathered, tags = focus.stakes.gains, focus.gathered, focus.planes[-1]
     count = 0
     for start in range(0, len(rows.labels), LANES):
         count = append_nonzero(stakes, start, gathered, count)
@@ -217,49 +182,49 @@ def visit(
 @compiled
 def sweep(
     rows: Rows,
-    weights: Words,
+    perceptrons: Perceptrons,
+    votes: Shorts,
+    classes: Ints,
     margin: int,
     temperature: float,
-    sweeps: int,
     passes: int,
     seed: int,
     halt: bytearray,
 ) -> None:
-    """Visit every perceptron `sweeps` times, changing `weights`, or until `halt[0]` is set."""
-    per_class, count = len(weights) // rows.classes, len(rows.labels)
-    fired = np.empty((len(weights), count), dtype=np.int8)
-    votes, focus, fresh = tally(rows, weights, fired), new_focus(rows), np.empty_like(fired[0])
-    for turn in range(sweeps * len(weights)):
-        if halt[0]:
-            return
-        perceptron = turn % len(weights)
-        number = perceptron // per_class
-        counts, outputs = votes[number], fired[perceptron]
-        if perceptron % per_class == 0:
-            enter_class(focus, rows, votes, number, margin)
-        set_stakes(focus, rows.labels, counts, outputs, number, margin)
-        if visit(
-            focus, rows, weights[perceptron], temperature, passes, scramble(np.uint64(seed + turn))
-        ):
-            fire(rows, weights[perceptron], fresh)
-            for row in range(count):
-                counts[row] += fresh[row] - outputs[row]
-                outputs[row] = fresh[row]
+    """Visit each perceptron of these classes and update the votes, or stop if `halt[0]` is set."""
+    per_class, count = len(perceptrons.signs) // rows.classes, len(rows.labels)
+    focus, fired, fresh = new_focus(rows), np.empty(count, np.int8), np.empty(count, np.int8)
+    for number in classes:
+        counts = votes[number]
+        enter_class(focus.stakes, rows, votes, number, margin)
+        for perceptron in range(number * per_class, (number + 1) * per_class):
+            if halt[0]:
+                return
+            fire(rows, perceptrons, perceptron, fired)
+            set_stakes(focus.stakes, rows.labels, counts, fired, number, margin)
+            dice = scramble(np.uint64(seed + perceptron))
+            if visit(focus, rows, perceptrons.signs[perceptron], temperature, passes, dice):
+                fire(rows, perceptrons, perceptron, fresh)
+                for row in range(count):
+                    counts[row] += fresh[row] - fired[row]
 
 
 @compiled
-def flip_costs(rows: Rows, weights: Words, votes: Shorts, margin: int, perceptrons: Ints) -> Ints:
+def flip_costs(
+    rows: Rows, network: Perceptrons, votes: Shorts, margin: int, perceptrons: Ints
+) -> Ints:
     """Perceptron x input: by how much flipping that one weight would raise the objective."""
+    weights = network.signs
     per_class, focus = len(weights) // rows.classes, new_focus(rows)
     costs = np.empty((len(perceptrons), rows.width), dtype=np.int64)
     fired, entered = np.empty(len(rows.labels), dtype=np.int8), -1
     for index, perceptron in enumerate(perceptrons):
         number, own = perceptron // per_class, weights[perceptron]
         if number != entered:
-            enter_class(focus, rows, votes, number, margin)
+            enter_class(focus.stakes, rows, votes, number, margin)
             entered = number
-        fire(rows, own, fired)
-        set_stakes(focus, rows.labels, votes[number], fired, number, margin)
+        fire(rows, network, perceptron, fired)
+        set_stakes(focus.stakes, rows.labels, votes[number], fired, number, margin)
         span = gather(focus, rows, own)
         opposed = find_brink(focus, span, slack_bits(rows))
         for position in range(rows.width):

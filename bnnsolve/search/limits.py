@@ -16,7 +16,7 @@ USABLE_MEMORY = 0.8
 
 def check_search(settings: Settings, rows: Rows) -> None:
     """`settings` have their defaults filled in."""
-    count, perceptrons = len(rows.labels), rows.classes * settings.per_class
+    count, perceptrons = len(rows.labels), rows.classes * (settings.per_class or 0)
     weights = perceptrons * rows.width
     if weights > MOST_WEIGHTS:
         raise InputError(
@@ -45,7 +45,7 @@ def _check_model(settings: Settings, free: int, rows: int) -> float:
     """The bytes that one solver's model takes."""
     rows = min(rows, settings.batch)
     # With a margin, each row of a whole network has a goal for each lead. These share their signs.
-    goals = settings.per_class * 2 if settings.margin and settings.free == "all" else 1
+    goals = (settings.per_class or 0) * 2 if settings.margin and settings.free == "all" else 1
     per_row = free * (BYTES_PER_LITERAL + 6 * (goals - 1))
     most = min(MOST_LITERALS * BYTES_PER_LITERAL, USABLE_MEMORY * machine_memory())
     if rows * per_row > most:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Ints, Words
+from bnnsolve.arrays import Ints
 from bnnsolve.search.neighbourhoods import PICKERS, Situation
 from bnnsolve.search.objective import Scored
 from bnnsolve.search.reduction import Neighbourhood, reduce
@@ -77,14 +77,13 @@ def choose(kinds: list[Kind], rng: np.random.Generator) -> Kind:
     return kinds[rng.choice(len(kinds), p=chances)]
 
 
-def improve(stage: SolverStage, pool: Words) -> tuple[list[KindReport], int]:
+def improve(stage: SolverStage) -> tuple[list[KindReport], int]:
     """Each kind's report, and in how many neighbourhoods the last weights are optimal.
 
     Proposals are made side by side but taken in the order of asking, so runs repeat.
     """
     workers, free, budget = stage.settings.workers, stage.settings.free, stage.budget
-    usable = [name for name in PICKERS if name != "pool" or len(pool)]
-    kinds = [Kind(KindReport(name, float(free or FIRST_SIZE))) for name in usable]
+    kinds = [Kind(KindReport(name, float(free or FIRST_SIZE))) for name in PICKERS]
     queue: deque[tuple[Scored, Future[Proposal | None]]] = deque()
     known_costs: dict[int, Ints] = {}
     settled: set[bytes] = set()
@@ -92,7 +91,7 @@ def improve(stage: SolverStage, pool: Words) -> tuple[list[KindReport], int]:
     while True:
         while len(queue) < QUEUED_PER_WORKER * workers and budget.used(asked / workers) < 1:
             kind = choose(kinds, stage.rng)
-            situation = Situation(stage.objective, now, pool, stage.rng.spawn(1)[0], known_costs)
+            situation = Situation(stage.objective, now, stage.rng.spawn(1)[0], known_costs)
             size = round(kind.report.size)
             queue.append((now, stage.threads.submit(_propose, stage, kind, size, situation)))
             asked += 1
@@ -102,7 +101,7 @@ def improve(stage: SolverStage, pool: Words) -> tuple[list[KindReport], int]:
         if proposal := stage.wait_for(pending):
             before, area, chosen = now, proposal.area, proposal.solution.chosen
             if any(chosen):
-                now = stage.standing = stage.step(now, area.apply(now.weights, chosen))
+                now = stage.standing = stage.step(now, area.apply(now.perceptrons.signs, chosen))
             if now is not before:
                 known_costs, settled = {}, set()
             proposal.kind.learn(proposal, before.cost - now.cost, budget.counted, not free)

@@ -16,7 +16,6 @@ CANDIDATES_PER_CHOICE = 2
 class Situation(NamedTuple):
     objective: Objective
     now: Scored
-    pool: Words  # networks that the warm start passed through
     rng: np.random.Generator
     known_costs: dict[int, Ints]  # of each flip of a perceptron, for as long as `now` stands
 
@@ -36,30 +35,20 @@ def two_perceptrons(situation: Situation, size: int) -> Neighbourhood:
 
 def scattered_flips(situation: Situation, size: int) -> Neighbourhood:
     """The most promising weight of each of many perceptrons. The votes are linear in these."""
-    if size > len(situation.now.weights):
-        return _promising(situation, size, perceptrons=len(situation.now.weights))
+    if size > len(situation.now.perceptrons.signs):
+        return _promising(situation, size, perceptrons=len(situation.now.perceptrons.signs))
     perceptrons = _some_perceptrons(situation, CANDIDATES_PER_CHOICE * size)
     ranks = _jittered_flip_costs(situation, perceptrons)
     best = np.argsort(ranks.min(axis=1), kind="stable")[:size]
-    return single_weights(situation.now.weights, perceptrons[best], ranks[best].argmin(axis=1))
-
-
-def pool_swaps(situation: Situation, size: int) -> Neighbourhood:
-    """For several perceptrons, the choice between it and one from the pool."""
-    now, pool, rng = situation.now, situation.pool, situation.rng
-    masks = pool ^ now.weights
-    distances = np.bitwise_count(masks).sum(axis=2)
-    # Near relatives fit in with the other perceptrons; strangers hardly ever do.
-    remoteness = np.where(distances > 0, distances * rng.uniform(1, 3, distances.shape), np.inf)
-    owners = np.argsort(remoteness.min(axis=0), kind="stable")[:size]
-    return Neighbourhood.of(owners, masks[remoteness.argmin(axis=0)[owners], owners])
+    return single_weights(
+        situation.now.perceptrons.signs, perceptrons[best], ranks[best].argmin(axis=1)
+    )
 
 
 PICKERS: dict[str, Picker] = {
     "perceptron": one_perceptron,
     "pair": two_perceptrons,
     "flips": scattered_flips,
-    "pool": pool_swaps,
 }
 
 
@@ -81,18 +70,18 @@ def _promising(situation: Situation, size: int, perceptrons: int) -> Neighbourho
     # Rank by rank across the perceptrons, so that each has its share of the free weights.
     ranked = np.argsort(_jittered_flip_costs(situation, chosen), axis=1, kind="stable")
     owners, positions = np.tile(chosen, width)[:size], ranked.T.ravel()[:size]
-    return single_weights(situation.now.weights, owners, positions)
+    return single_weights(situation.now.perceptrons.signs, owners, positions)
 
 
 def _some_perceptrons(situation: Situation, count: int) -> Ints:
-    return np.sort(situation.rng.permutation(len(situation.now.weights))[:count])
+    return np.sort(situation.rng.permutation(len(situation.now.perceptrons.signs))[:count])
 
 
 def _jittered_flip_costs(situation: Situation, perceptrons: Ints) -> Floats:
     """Without the jitter, a local optimum would offer the same subproblems for ever."""
-    objective, now, _, rng, known = situation
+    objective, now, rng, known = situation
     if (new := np.setdiff1d(perceptrons, list(known))).size:
-        found = flip_costs(objective.rows, now.weights, now.votes, objective.margin, new)
+        found = flip_costs(objective.rows, now.perceptrons, now.votes, objective.margin, new)
         known.update(zip(new.tolist(), found, strict=True))
     costs = np.array([known[perceptron] for perceptron in perceptrons])
     return (costs + rng.random(costs.shape)) * rng.lognormal(0, 0.7, costs.shape)

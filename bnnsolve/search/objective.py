@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Ints, Shorts, Words
+from bnnsolve.arrays import Ints, Shorts
 from bnnsolve.jit import compiled
-from bnnsolve.search.packed import Rows, count_votes, fire
+from bnnsolve.search.packed import Perceptrons, Rows, count_votes, fire
 
 NO_RIVAL = -8192  # far below any vote count, yet safe to add to in 16 bits
 STEEPEST = 2
@@ -62,42 +62,51 @@ def leads_and_cost(votes: Shorts, labels: Shorts, margin: int) -> tuple[Shorts, 
 
 
 class Objective(NamedTuple):
-    rows: Rows  # the training rows, then noisy copies of them
+    """The objective sums the cost of fixed rows, and the price of the non-zero weights."""
+
+    rows: Rows  # the training rows, then augmented ones
     margin: int
     real_rows: int
+    price: float = 0.0  # of each non-zero weight
 
     def on(self, chosen: Ints) -> "Objective":
-        return Objective(self.rows.take(chosen), self.margin, len(chosen))
+        """Return the same objective on the chosen rows alone."""
+        price = self.price * len(chosen) / len(self.rows.labels)
+        return Objective(self.rows.take(chosen), self.margin, len(chosen), price)
 
     def in_its_unit(self, cost: int) -> int:
-        """How a cost is reported: with margin 0, as the number of correct rows."""
+        """Return a cost as it is reported: with margin 0, as the number of correct rows."""
         return cost if self.margin else len(self.rows.labels) - cost
 
-    def score(self, weights: Words) -> "Scored":
-        return self._scored(weights, count_votes(self.rows, weights))
+    def score(self, perceptrons: Perceptrons) -> "Scored":
+        """Score perceptrons on every row."""
+        return self._scored(perceptrons, count_votes(self.rows, perceptrons))
 
-    def rescore(self, before: "Scored", weights: Words) -> "Scored":
-        """As `score`, but quick where few perceptrons differ from `before`."""
-        votes = before.votes.copy()
+    def rescore(self, before: "Scored", perceptrons: Perceptrons) -> "Scored":
+        """Score perceptrons quickly, where few of them differ from `before`."""
+        votes, old = before.votes.copy(), before.perceptrons
         fired = np.empty(votes.shape[1], dtype=np.int8)
-        for perceptron in np.flatnonzero((weights != before.weights).any(axis=1)):
-            counts = votes[perceptron * len(votes) // len(weights)]
-            fire(self.rows, before.weights[perceptron], fired)
+        changed = ((perceptrons.signs ^ old.signs) | (perceptrons.masks ^ old.masks)).any(axis=1)
+        for number in np.flatnonzero(changed | (perceptrons.reaches != old.reaches)):
+            counts = votes[number * len(votes) // len(changed)]
+            fire(self.rows, old, number, fired)
             counts -= fired
-            fire(self.rows, weights[perceptron], fired)
+            fire(self.rows, perceptrons, number, fired)
             counts += fired
-        return self._scored(weights, votes)
+        return self._scored(perceptrons, votes)
 
-    def _scored(self, weights: Words, votes: Shorts) -> "Scored":
+    def _scored(self, perceptrons: Perceptrons, votes: Shorts) -> "Scored":
         leads, cost = leads_and_cost(votes, self.rows.labels, self.margin)
+        if self.price:
+            cost += round(self.price * int(np.bitwise_count(perceptrons.masks).sum()))
         correct = int(np.count_nonzero(leads[: self.real_rows] >= 0))
-        return Scored(weights, votes, leads, cost, correct)
+        return Scored(perceptrons, votes, leads, cost, correct)
 
 
 class Scored(NamedTuple):
-    """Weights and how they fare. Nothing in it is changed in place, so threads may share it."""
+    """Perceptrons and how they fare. Nothing in it is changed in place, so threads may share it."""
 
-    weights: Words
+    perceptrons: Perceptrons
     votes: Shorts
     leads: Shorts
     cost: int

@@ -1,6 +1,6 @@
 """Rows and weights as bits, and the compiled scorer.
 
-A perceptron outputs +1 when its weights and the row differ in at most `reach` places.
+A perceptron fires if its non-zero weights differ from the row in at most its reach of places.
 """
 
 from typing import NamedTuple
@@ -8,13 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnsolve.arrays import Flags, Shorts, Signs, Words, to_signs
+from bnnsolve.arrays import Flags, Ints, Shorts, Signs, Words, to_signs
 from bnnsolve.jit import compiled, popcount
+from bnnsolve.network import Architecture, Network
 
 BLOCK = 512  # rows whose running sums stay in the fastest cache
 
 
 class Rows(NamedTuple):
+    """Labelled rows, with 64 inputs to a word."""
+
     words: Words  # word x row, so that a loop over rows vectorises
     labels: Shorts
     width: int
@@ -22,14 +25,50 @@ class Rows(NamedTuple):
 
     @staticmethod
     def of(inputs: Signs, labels: NDArray[np.integer], classes: int) -> "Rows":
+        """Pack rows of -1 and +1."""
         words = np.ascontiguousarray(pack(inputs).T)
         return Rows(words, labels.astype(np.int16), inputs.shape[1], classes)
 
     def take(self, chosen: NDArray[np.integer]) -> "Rows":
+        """Return the rows that have the chosen numbers."""
         return self._replace(words=self.words.take(chosen, axis=1), labels=self.labels[chosen])
 
 
+class Perceptrons(NamedTuple):
+    """Packed perceptrons of either kind. One fires if `popcount((x ^ signs) & masks) <= reach`."""
+
+    signs: Words  # perceptron x word: set where a weight is +1
+    masks: Words  # set where a weight is not 0
+    reaches: Ints
+
+    @staticmethod
+    def binary(signs: Words, width: int) -> "Perceptrons":
+        """Return binary perceptrons, for which a sum of 0 counts as negative."""
+        masks = pack(np.ones((1, width), dtype=np.bool_)).repeat(len(signs), axis=0)
+        return Perceptrons(signs, masks, np.full(len(signs), (width - 1) // 2))
+
+    def copy(self) -> "Perceptrons":
+        """Return perceptrons that may be changed without changing these."""
+        return Perceptrons(self.signs.copy(), self.masks.copy(), self.reaches.copy())
+
+
+def pack_network(network: Network) -> Perceptrons:
+    """Return the packed form of a network."""
+    used = network.weights != 0
+    return Perceptrons(pack(network.weights), pack(used), used.sum(axis=1) - network.needs)
+
+
+def unpack_network(perceptrons: Perceptrons, architecture: Architecture) -> Network:
+    """Return the network that packed perceptrons stand for."""
+    weights = unpack(perceptrons.signs, architecture.inputs)
+    if architecture.kind == "binary":
+        return Network(architecture, weights)
+    weights *= unpack(perceptrons.masks, architecture.inputs) > 0
+    return Network(architecture, weights, (weights > 0).sum(axis=1) - perceptrons.reaches)
+
+
 def pack(signs: Signs | Flags) -> Words:
+    """Pack each line into words, with a set bit for every positive value."""
     octets = np.zeros((len(signs), -(-signs.shape[1] // 64) * 8), dtype=np.uint8)
     packed = np.packbits(signs > 0, axis=1, bitorder="little")
     octets[:, : packed.shape[1]] = packed
@@ -37,52 +76,48 @@ def pack(signs: Signs | Flags) -> Words:
 
 
 def unpack(words: Words, width: int) -> Signs:
+    """Turn each line of words back into `width` values of -1 and +1."""
     octets = np.ascontiguousarray(words).view(np.uint8)
     return to_signs(np.unpackbits(octets, axis=1, count=width, bitorder="little").view(np.bool_))
 
 
 @compiled
 def reach(rows: Rows) -> int:
-    """w . x = width - 2 * differences, and a sum of 0 counts as negative."""
+    """Return a binary perceptron's reach. Its sum is the width less twice the differences."""
     return (rows.width - 1) // 2
 
 
 @compiled
-def fire(rows: Rows, weights: Words, fired: NDArray[np.int8]) -> None:
-    """Set `fired` to 1 for the rows on which one perceptron outputs +1, and to 0 for the others."""
-    most = reach(rows)
-    if len(weights) == 1:
-        words, only = rows.words[0], weights[0]
+def fire(rows: Rows, perceptrons: Perceptrons, number: int, fired: NDArray[np.int8]) -> None:
+    """Set `fired` to 1 for the rows on which one perceptron fires, and to 0 for the others."""
+    signs, masks = perceptrons.signs[number], perceptrons.masks[number]
+    most = perceptrons.reaches[number]
+    if len(signs) == 1:
+        words, sign, mask = rows.words[0], signs[0], masks[0]
         for row in range(len(fired)):
-            fired[row] = popcount(words[row] ^ only) <= most
+            fired[row] = popcount((words[row] ^ sign) & mask) <= most
         return
     differences = np.empty(BLOCK, dtype=np.int64)
     for start in range(0, len(fired), BLOCK):
         block = fired[start : start + BLOCK]
         differences[:] = 0
-        for word in range(len(weights)):
-            words, these = rows.words[word, start : start + BLOCK], weights[word]
-            for row in range(len(block)):
-                differences[row] += popcount(words[row] ^ these)
+        for word in range(len(signs)):
+            words, sign, mask = rows.words[word, start : start + BLOCK], signs[word], masks[word]
+            for row in range(len(block) if mask else 0):
+                differences[row] += popcount((words[row] ^ sign) & mask)
         for row in range(len(block)):
             block[row] = differences[row] <= most
 
 
 @compiled
-def tally(rows: Rows, weights: Words, fired: NDArray[np.int8]) -> Shorts:
-    """Class x row: how many of the class's perceptrons output +1.
-
-    `fired` takes the outputs. It has a line for each perceptron, or one line to be overwritten.
-    """
-    per_class = len(weights) // rows.classes
+def count_votes(rows: Rows, perceptrons: Perceptrons) -> Shorts:
+    """Count, for each class (down) and row (across), the class's perceptrons that fire."""
+    per_class = len(perceptrons.signs) // rows.classes
     votes = np.zeros((rows.classes, len(rows.labels)), dtype=np.int16)
-    for perceptron in range(len(weights)):
-        outputs, total = fired[perceptron % len(fired)], votes[perceptron // per_class]
-        fire(rows, weights[perceptron], outputs)
+    fired = np.empty(len(rows.labels), dtype=np.int8)
+    for number in range(len(perceptrons.signs)):
+        fire(rows, perceptrons, number, fired)
+        total = votes[number // per_class]
         for row in range(len(total)):
-            total[row] += outputs[row]
+            total[row] += fired[row]
     return votes
-
-
-def count_votes(rows: Rows, weights: Words) -> Shorts:
-    return tally(rows, weights, np.empty((1, len(rows.labels)), dtype=np.int8))

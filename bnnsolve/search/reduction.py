@@ -78,18 +78,18 @@ def new_draft(area: Neighbourhood, classes: int) -> Draft:
 @inlined
 def read_row(draft: Draft, rows: Rows, now: Scored, area: Neighbourhood, row: int) -> None:
     """Find one row's sign constraints: which outputs are open, and what each needs to be +1."""
-    per_class, most = len(now.weights) // rows.classes, reach(rows)
+    per_class, most = len(now.perceptrons.signs) // rows.classes, reach(rows)
     for number in range(rows.classes):
         draft.sure[number], draft.open_votes[number] = now.votes[number, row], 0
     for gate, perceptron in enumerate(area.perceptrons):
         start, stop = area.spans[gate], area.spans[gate + 1]
         present, best, worst = 0, 0, 0
         for word in range(len(rows.words)):
-            present += popcount(rows.words[word, row] ^ now.weights[perceptron, word])
+            present += popcount(rows.words[word, row] ^ now.perceptrons.signs[perceptron, word])
         for choice in range(start, stop):
             change = -present
             for word in range(len(rows.words)):
-                flipped = now.weights[perceptron, word] ^ area.masks[choice, word]
+                flipped = now.perceptrons.signs[perceptron, word] ^ area.masks[choice, word]
                 change += popcount(rows.words[word, row] ^ flipped)
             draft.helps[choice] = 1 if change < 0 else -1
             best, worst = best + min(change, 0), worst + max(change, 0)
@@ -169,7 +169,11 @@ def digest(draft: Draft) -> np.uint64:
 @compiled
 def movable_rows(rows: Rows, now: Scored, area: Neighbourhood, margin: int) -> Ints:
     """A quick sieve for the rows where an output can turn and the lead can miss the margin."""
-    labels, per_class, most = rows.labels, len(now.weights) // rows.classes, np.int16(reach(rows))
+    labels, per_class, most = (
+        rows.labels,
+        len(now.perceptrons.signs) // rows.classes,
+        np.int16(reach(rows)),
+    )
     room, moved = now.leads - np.int16(margin), np.zeros(len(labels), dtype=np.bool_)
     present, freed = np.empty_like(labels), np.empty_like(labels)
     for gate, perceptron in enumerate(area.perceptrons):
@@ -178,7 +182,7 @@ def movable_rows(rows: Rows, now: Scored, area: Neighbourhood, margin: int) -> I
         for word in range(len(rows.words)):
             words, these, free = (
                 rows.words[word],
-                now.weights[perceptron, word],
+                now.perceptrons.signs[perceptron, word],
                 masks[:, word].sum(),
             )
             size += popcount(free)
@@ -205,7 +209,7 @@ def merged_goals(
     rows: Rows, now: Scored, area: Neighbourhood, margin: int, candidates: Ints
 ) -> tuple[Ints, Ints]:
     """For each distinct goal: a row and a lead that give it, and its total weight."""
-    per_class, draft = len(now.weights) // rows.classes, new_draft(area, rows.classes)
+    per_class, draft = len(now.perceptrons.signs) // rows.classes, new_draft(area, rows.classes)
     # A first entry of no weight tells the compiler the types.
     places, found, weights = {np.uint64(0): 0}, [(0, 0)], [0]
     for row in candidates:
@@ -230,7 +234,7 @@ def merged_goals(
 def write_goals(
     rows: Rows, now: Scored, area: Neighbourhood, found: Ints
 ) -> tuple[Shorts, Shorts, Shorts, Shorts]:
-    per_class, draft = len(now.weights) // rows.classes, new_draft(area, rows.classes)
+    per_class, draft = len(now.perceptrons.signs) // rows.classes, new_draft(area, rows.classes)
     polarities = np.empty((len(found), len(draft.polarities)), dtype=np.int16)
     needs = np.empty((len(found), len(draft.needs)), dtype=np.int16)
     sides, bounds = np.empty_like(needs), np.empty((len(found), len(draft.bounds)), dtype=np.int16)

@@ -1,17 +1,16 @@
 """What a search reports as it goes, and when it ends. The search itself never prints."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
-from bnnsolve.arrays import Signs
-from bnnsolve.search.proofs import Proof, proofs_of
+from msgspec import Struct
+
+from bnnsolve.network import Network
 from bnnsolve.search.settings import Settings
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """The best weights so far."""
+class Snapshot(Struct, frozen=True):
+    """A snapshot says how good the best network was at one moment."""
 
     stage: str
     seconds: float
@@ -19,8 +18,7 @@ class Snapshot:
     correct: int  # of the training rows
 
 
-@dataclass
-class KindReport:
+class KindReport(Struct):
     """What the subproblems of one kind of neighbourhood came to."""
 
     name: str
@@ -34,15 +32,15 @@ class KindReport:
     solving_seconds: float = 0.0  # in the solver's process
 
 
-@dataclass(frozen=True)
-class MarginReport:
+class MarginReport(Struct, frozen=True):
+    """How many flipped inputs the correct rows of a batch survive."""
+
     rows: int  # the correct ones of the batch
     flips: int  # of any inputs, which the votes that win these rows survive
     proved: bool  # that one more is impossible
 
 
-@dataclass(frozen=True)
-class BatchReport:
+class BatchReport(Struct, frozen=True):
     """The whole-network model. With margin 0 its objective is the correct rows, else their cost."""
 
     rows: int
@@ -54,42 +52,45 @@ class BatchReport:
     max_margin: MarginReport | None = None
 
 
-@dataclass
-class Outcome:
-    """A search so far."""
+class Proof(Struct, frozen=True):
+    """A proof says within what scope nothing better exists, and who showed it."""
 
-    settings: Settings  # with the margin and the noise filled in
-    weights: Signs
-    training_rows: int
-    objective_rows: int  # with the copies
-    stages: list[Snapshot]  # the start, then the end of each stage
-    history: list[Snapshot]  # the last is that of `weights`
-    fraction: float = 0.0  # of the budget
+    scope: Literal["neighbourhood", "batch", "data"]
+    by: str
+    statement: str
+
+
+class SearchReport(Struct, frozen=True, kw_only=True):
+    """A report tells what a search did. It is stored as the `search` key of a record."""
+
+    objective_rows: int  # the training rows and the augmented ones
     rows_swept: int = 0  # by the annealer: rows times visits to every perceptron
-    neighbourhoods: list[KindReport] = field(default_factory=list)
+    stages: list[Snapshot]  # the start, then the end of each stage
+    neighbourhoods: list[KindReport] = []
     batch: BatchReport | None = None
-    settled: int = 0  # neighbourhoods of `weights` that are proved to hold nothing better
+    proofs: list[Proof] = []
+    history: list[Snapshot]  # the last is that of the result's network
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """A result holds the best network of a search, finished or under way."""
+
+    network: Network
+    settings: Settings  # with the defaults filled in
+    correct: int  # of the training rows, for the verifier to check
+    training_rows: int
+    report: SearchReport
+    improved: bool = True  # False if the network is still a random or empty start
     interrupted: bool = False
+    solver_error: str | None = None  # why the solver failed; the network is the best until then
+
+    @property
+    def objective(self) -> int:
+        """Return the network's cost on the rows of the objective."""
+        return self.report.history[-1].objective
 
     @property
     def row_word(self) -> str:
-        return "rows and copies" if self.objective_rows > self.training_rows else "rows"
-
-    @property
-    def proofs(self) -> list[Proof]:
-        return [*proofs_of(self)]
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "objective_rows": self.objective_rows,
-            "rows_swept": self.rows_swept,
-            "stages": [*map(asdict, self.stages)],
-            "neighbourhoods": [*map(asdict, self.neighbourhoods)],
-            "batch": asdict(self.batch) if self.batch else None,
-            "proofs": [proof._asdict() for proof in self.proofs],
-            "history": [*map(asdict, self.history)],
-        }
-
-
-SearchResult = Outcome
-Listener = Callable[[Outcome], None]
+        """Return the words for the rows of the objective."""
+        return "rows and copies" if self.report.objective_rows > self.training_rows else "rows"

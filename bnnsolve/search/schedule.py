@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bnnsolve.search.nearest import seconds_to_find
 from bnnsolve.search.packed import Rows
-from bnnsolve.search.settings import Settings
+from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
 SECONDS_PER_ROUND = 0.05  # of nominal work
 BLEND = 0.3
@@ -44,7 +44,7 @@ def nominal_seconds(settings: Settings) -> float:
     """How long the annealer is expected to run."""
     if settings.rounds:
         return settings.rounds * SECONDS_PER_ROUND
-    return settings.time if settings.engine == "anneal" else settings.time / 2
+    return settings.seconds if settings.engine == "anneal" else settings.seconds / 2
 
 
 def scarcity(rows: Rows) -> float:
@@ -66,17 +66,18 @@ def with_defaults(settings: Settings, rows: Rows) -> Settings:
     blend = settings.blend
     if blend is None:
         blend = BLEND if noise and seconds_to_find(rows) < nominal_seconds(settings) / 5 else 0.0
-    margin = (
-        default_margin(rows, settings.per_class) if settings.margin is None else settings.margin
-    )
+    per_class = settings.per_class or DEFAULT_PER_CLASS
+    margin = default_margin(rows, per_class) if settings.margin is None else settings.margin
     symmetry = settings.symmetry
     if symmetry is None:
-        symmetry = rows.classes * settings.per_class * rows.width <= PROVABLE_WEIGHTS
-    return replace(settings, margin=margin, noise=noise, blend=blend, symmetry=symmetry)
+        symmetry = rows.classes * per_class * rows.width <= PROVABLE_WEIGHTS
+    return replace(
+        settings, per_class=per_class, margin=margin, noise=noise, blend=blend, symmetry=symmetry
+    )
 
 
 def make_plan(settings: Settings, rows: Rows, originals: int) -> Plan:
-    perceptrons, words = rows.classes * settings.per_class, len(rows.words)
+    perceptrons, words = rows.classes * (settings.per_class or 0), len(rows.words)
     seconds_per_row = perceptrons * (1 + words) * 0.3e-9
     noisy = bool(settings.noise or settings.blend)
     # More time buys larger batches and more sweeps in equal measure.

@@ -1,132 +1,148 @@
-"""A whole search: the warm start, then the solver."""
+"""A whole search: annealing, then the exact solver."""
 
 import functools
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
-from bnnsolve.arrays import Ints, Signs, Words, to_signs
-from bnnsolve.parallel import Stop
-from bnnsolve.search.anneal import Annealer
-from bnnsolve.search.augment import Copier, balanced
+from bnnsolve.encoding.examples import Examples
+from bnnsolve.network import Architecture, Network
+from bnnsolve.progress import Listener, Stop, ignore
+from bnnsolve.search.anneal import Annealer, BinaryMoves, Moves
+from bnnsolve.search.augment import Augmenter, balanced
 from bnnsolve.search.budget import Budget
-from bnnsolve.search.kernels import sweep
+from bnnsolve.search.history import History
 from bnnsolve.search.limits import check_search
 from bnnsolve.search.lns import improve
 from bnnsolve.search.neighbourhoods import Situation, scattered_flips
-from bnnsolve.search.objective import Objective, Scored
-from bnnsolve.search.packed import Rows, pack, unpack
+from bnnsolve.search.objective import Objective
+from bnnsolve.search.packed import Perceptrons, Rows, pack, pack_network
+from bnnsolve.search.proofs import proofs_of
 from bnnsolve.search.reduction import reduce
-from bnnsolve.search.result import Listener, Outcome, Snapshot
+from bnnsolve.search.result import SearchResult
 from bnnsolve.search.schedule import Plan, make_plan, with_defaults
 from bnnsolve.search.settings import Settings
 from bnnsolve.search.solver_stage import SolverStage
 from bnnsolve.search.whole_stage import solve_batch
 from bnnsolve.solvers.processes import SolverProcesses
 
-WARM_SHARE = 0.48  # of the time; a little under half, since the last sweep may run over
+ANNEALING_SHARE = 0.48  # of the time, where a solver follows
 REHEAT = 0.5  # given weights are annealed from half-way down, which keeps their structure
-HISTORY_STEP = 1.1  # ratio between the times of neighbouring entries
 
 
-@dataclass
-class Chronicle:
-    """Keeps the outcome up to date, and tells the listener."""
-
-    outcome: Outcome
-    budget: Budget
-    width: int
-    listener: Listener
-
-    def note(self, stage: str, span: tuple[float, float], fraction: float, best: Scored) -> None:
-        outcome, history = self.outcome, self.outcome.history
-        # The last entry is provisional, until enough time lies between it and the one before.
-        provisional = len(history) > 1 and history[-1] not in outcome.stages
-        if provisional and history[-1].seconds < HISTORY_STEP * history[-2].seconds:
-            history.pop()
-        history.append(Snapshot(stage, round(self.budget.elapsed, 4), best.cost, best.correct))
-        outcome.weights = unpack(best.weights, self.width)
-        outcome.fraction = span[0] + fraction * (span[1] - span[0])
-        self.listener(outcome)
-
-    def close_stage(self) -> None:
-        self.outcome.stages.append(self.outcome.history[-1])
-        self.listener(self.outcome)
-
-
-def search(
-    rows: Rows,
-    groups: Ints,
+def solve(
+    examples: Examples,
     settings: Settings,
-    start: Signs | None,
-    listener: Listener,
-    stop: Stop,
-) -> Outcome:
-    settings = with_defaults(settings, rows)
-    shape = rows.classes * settings.per_class, rows.width
+    start: Network | None = None,
+    listener: Listener = ignore,
+    stop: Stop | None = None,
+) -> SearchResult:
+    """Search for the network that fits the examples best. Set `stop` to finish early."""
+    rows = Rows.of(examples.inputs, examples.labels, len(examples.encoder.classes.names))
+    settings, architecture = _settle(settings, examples, rows, start)
     check_search(settings, rows)
     rng = np.random.default_rng(settings.seed)
-    back_end, whole = settings.back_end, settings.free == "all"
 
-    with ExitStack() as resources:
-        threads = resources.enter_context(ThreadPoolExecutor(settings.workers))
-        if back_end:
-            solvers = SolverProcesses(back_end, 1 if whole else settings.workers)
-            resources.enter_context(closing(solvers))
-        compile_kernels(with_solvers=bool(back_end))
-        if back_end:
-            solvers.wait_until_ready()
-
-        budget = Budget(settings.time, settings.rounds, stop)
-        copier = Copier.of(
-            rows, groups, settings.noise or 0.0, settings.blend or 0.0, rng, settings.emphasis
+    with ThreadPoolExecutor(settings.workers) as threads, _open_solvers(settings) as solvers:
+        budget = Budget(settings.seconds, settings.rounds, stop or Stop())
+        noise, blend = settings.noise or 0.0, settings.blend or 0.0
+        augmenter = Augmenter.of(
+            rows, examples.encoder.groups, noise, blend, rng, settings.emphasis
         )
-        plan = make_plan(settings, rows, len(copier.originals))
-        objective = make_objective(copier, plan, settings, rng)
-        weights = to_signs(rng.random(shape) < 0.5) if start is None else start
-        now = objective.score(pack(weights))
-        outcome = Outcome(
-            settings, weights, objective.real_rows, len(objective.rows.labels), [], []
-        )
-        chronicle = Chronicle(outcome, budget, rows.width, listener)
-        chronicle.note("start", (0, 0), 0, now)
-        chronicle.close_stage()
+        plan = make_plan(settings, rows, len(augmenter.originals))
+        moves = _moves(examples, settings, plan)
+        objective = _make_objective(augmenter, plan, settings, moves, rng)
+        first = objective.score(pack_network(start) if start else moves.first(architecture, rng))
+        history = History(architecture, settings, objective, budget, listener, first, bool(start))
+        history.note("start", (0, 0), 0, first)
+        history.close_stage()
 
-        pool: Words = np.empty((0, *now.weights.shape), dtype=np.uint64)
-        if not back_end or settings.start == "anneal":
-            share = WARM_SHARE if back_end else 1.0
+        if not solvers or settings.start == "anneal":
+            share = ANNEALING_SHARE if solvers else 1.0
             part = budget.part(max(1e-6, share * budget.seconds - budget.elapsed))
-            report = functools.partial(chronicle.note, "anneal", (0, share))
+            report = functools.partial(history.note, "anneal", (0, share))
             annealer = Annealer(
-                objective, copier, plan, settings.workers, threads, part, rng, report
+                objective, augmenter, moves, plan, settings.workers, threads, part, rng, report
             )
-            annealer.coolness = 0.0 if start is None else REHEAT
-            now, pool = annealer.anneal(now)
-            outcome.rows_swept = annealer.rows_swept
-            chronicle.close_stage()
-
-        if back_end and not stop.is_set():
-            part = budget.part(max(1e-6, budget.seconds_left))
-            report = functools.partial(chronicle.note, back_end, (outcome.fraction, 1))
-            stage = SolverStage(objective, settings, solvers, threads, part, rng, report, now)
-            if whole:
-                outcome.batch = solve_batch(stage)
-            else:
-                outcome.neighbourhoods, outcome.settled = improve(stage, pool)
-            report(1, stage.standing)
-            chronicle.close_stage()
-    outcome.interrupted = stop.is_set()
-    return outcome
+            annealer.coolness = REHEAT if start else 0.0
+            annealer.anneal(first)
+            history.details["rows_swept"] = annealer.rows_swept
+            history.close_stage()
+        if solvers and not budget.stop.is_set():
+            return _run_solver(history, augmenter, solvers, threads, rng)
+        return _with_proofs(history.result())
 
 
-def make_objective(
-    copier: Copier, plan: Plan, settings: Settings, rng: np.random.Generator
+def _settle(
+    settings: Settings, examples: Examples, rows: Rows, start: Network | None
+) -> tuple[Settings, Architecture]:
+    """Fill in the defaults. Given weights decide the kind and the size of the network."""
+    if start:
+        given = start.architecture
+        settings = replace(settings, network=given.kind, per_class=given.per_class)
+    settings = with_defaults(replace(settings, network="binary"), rows)
+    return settings, Architecture(rows.classes, settings.per_class or 0, rows.width)
+
+
+def _moves(examples: Examples, settings: Settings, plan: Plan) -> Moves:
+    return BinaryMoves(settings.margin or 0, plan)
+
+
+@contextmanager
+def _open_solvers(settings: Settings) -> Iterator[SolverProcesses | None]:
+    """Start the solvers' processes, if there are any, and compile the kernels meanwhile."""
+    if not settings.back_end:
+        compile_kernels(with_solvers=False)
+        yield None
+        return
+    count = 1 if settings.free == "all" else settings.workers
+    with closing(SolverProcesses(settings.back_end, count)) as solvers:
+        compile_kernels(with_solvers=True)
+        solvers.wait_until_ready()
+        yield solvers
+
+
+def _run_solver(
+    history: History,
+    augmenter: Augmenter,
+    solvers: SolverProcesses,
+    threads: ThreadPoolExecutor,
+    rng: np.random.Generator,
+) -> SearchResult:
+    """Give the rest of the budget to the solver. If it fails, the best network so far stands."""
+    settings, settled, error = history.settings, 0, None
+    part = history.budget.part(max(1e-6, history.budget.seconds_left))
+    report = functools.partial(history.note, str(settings.back_end), (history.fraction, 1))
+    stage = SolverStage(
+        history.objective, settings, solvers, threads, part, rng, report, history.best
+    )
+    try:
+        if settings.free == "all":
+            history.details["batch"] = solve_batch(stage)
+        else:
+            history.details["neighbourhoods"], settled = improve(stage)
+    except ChildProcessError as fault:
+        error = str(fault)
+    report(1, stage.standing)
+    history.close_stage()
+    return _with_proofs(replace(history.result(), solver_error=error), settled)
+
+
+def _with_proofs(result: SearchResult, settled: int = 0) -> SearchResult:
+    proofs = [*proofs_of(result, settled)]
+    return replace(result, report=structs.replace(result.report, proofs=proofs))
+
+
+def _make_objective(
+    augmenter: Augmenter, plan: Plan, settings: Settings, moves: Moves, rng: np.random.Generator
 ) -> Objective:
-    rows = copier.rows
+    rows = augmenter.rows
     if plan.noisy:
-        extra = copier.copies(plan.final_rows, rng)
+        extra = augmenter.draw(plan.final_rows, rng)
     else:
         # Margin 0 promises to count correct rows, so no row counts twice.
         repeats = balanced(rows.labels, rng)[len(rows.labels) : None if settings.margin else 0]
@@ -134,7 +150,9 @@ def make_objective(
     joined = rows._replace(
         words=np.hstack([rows.words, extra.words]), labels=np.hstack([rows.labels, extra.labels])
     )
-    return Objective(joined, settings.margin or 0, len(rows.labels))
+    return Objective(
+        joined, settings.margin or 0, len(rows.labels), moves.price * len(joined.labels)
+    )
 
 
 @functools.cache
@@ -142,11 +160,13 @@ def compile_kernels(with_solvers: bool) -> None:
     """Run every kernel on a tiny problem, so that the clock never covers compilation."""
     rng = np.random.default_rng(0)
     rows = Rows.of(np.array([[1, -1, 1], [-1, 1, 1]], dtype=np.int8), np.arange(2), 2)
-    objective = Objective(Copier.of(rows, np.arange(3), 0.5, 0.5, rng).copies(2, rng), 1, 2)
-    weights = pack(np.ones((2, 3), dtype=np.int8))
-    now = objective.score(weights)
-    sweep(rows, weights.copy(), 1, 1.0, 1, 1, 0, bytearray(1))
+    objective = Objective(Augmenter.of(rows, np.arange(3), 0.5, 0.5, rng).draw(2, rng), 1, 2)
+    perceptrons = Perceptrons.binary(pack(np.ones((2, 3), dtype=np.int8)), 3)
+    now = objective.score(perceptrons)
+    moves = BinaryMoves(1, Plan(2, False, 3, 1.0))
+    moves.sweep(rows, perceptrons.copy(), now.votes.copy(), np.arange(2), 0.0, 0, bytearray(1))
     if with_solvers:
-        area = scattered_flips(Situation(objective, now, weights[:0], rng, {}), 2)
+        area = scattered_flips(Situation(objective, now, rng, {}), 2)
         reduce(objective, now, area, 1, rng)
-        objective.rescore(now, area.apply(weights, (True, True)))
+        signs = area.apply(perceptrons.signs, (True, True))
+        objective.rescore(now, perceptrons._replace(signs=signs))

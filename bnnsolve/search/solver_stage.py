@@ -40,7 +40,7 @@ class SolverStage:
 
     def step(self, now: Scored, weights: Words) -> Scored:
         """Re-score every row, and keep the new weights unless they are worse."""
-        after = self.objective.rescore(now, weights)
+        after = self.objective.rescore(now, now.perceptrons._replace(signs=weights))
         return after if after.cost <= now.cost else now
 
     def wait_for(self, future: Future[Answer]) -> Answer:

@@ -9,7 +9,7 @@ from bnnsolve.arrays import Ints, Signs
 from bnnsolve.search.goals import Goals, Order
 from bnnsolve.search.neighbourhoods import whole_network
 from bnnsolve.search.objective import Objective
-from bnnsolve.search.packed import pack
+from bnnsolve.search.packed import Perceptrons, pack
 from bnnsolve.search.reduction import every_goal
 from bnnsolve.search.symmetry import break_symmetries
 
@@ -38,8 +38,8 @@ class WholeModel(NamedTuple):
                 for lesser, greater in orders
             ]
             weights = np.full_like(weights, -1)
-        now = batch.score(pack(weights))
-        goals = every_goal(batch, now, whole_network(now.weights, batch.rows.width))
+        now = batch.score(Perceptrons.binary(pack(weights), batch.rows.width))
+        goals = every_goal(batch, now, whole_network(now.perceptrons.signs, batch.rows.width))
         return WholeModel(weights, replace(goals, orders=orders, present_cost=now.cost))
 
     def apply(self, chosen: tuple[bool, ...]) -> Signs:

@@ -1,14 +1,14 @@
 """The solver stage of `--free all`: one model of every weight, with all the time and workers."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from bnnsolve.arrays import Signs
 from bnnsolve.search.goals import Goals
 from bnnsolve.search.objective import Objective
-from bnnsolve.search.packed import pack, reach, unpack
+from bnnsolve.search.packed import Perceptrons, pack, reach, unpack
 from bnnsolve.search.result import BatchReport, MarginReport
 from bnnsolve.search.solver_stage import SUBPROBLEM_SECONDS, SolverStage
 from bnnsolve.search.whole_model import WholeModel, draw_batch
@@ -20,7 +20,7 @@ HANDING_OVER = 0.25  # seconds at most, so that a solver's own limit comes befor
 def solve_batch(stage: SolverStage) -> BatchReport:
     settings, rows, now = stage.settings, stage.objective.rows, stage.standing
     batch = stage.objective.on(draw_batch(len(rows.labels), settings.batch, settings.seed))
-    model = WholeModel.of(batch, unpack(now.weights, rows.width), bool(settings.symmetry))
+    model = WholeModel.of(batch, unpack(now.perceptrons.signs, rows.width), bool(settings.symmetry))
     solution = _solve(stage, model.goals, share=0.5 if settings.max_margin else 1.0)
     report = BatchReport(batch.real_rows, solution.status, bound=batch.in_its_unit(solution.bound))
     if solution.status is not Status.UNKNOWN:
@@ -30,12 +30,14 @@ def solve_batch(stage: SolverStage) -> BatchReport:
         ):
             stepped = stage.step(now, pack(weights))
             if stepped is not now or not report.kept:
-                value = batch.in_its_unit(batch.score(pack(weights)).cost)
+                value = batch.in_its_unit(
+                    batch.score(Perceptrons.binary(pack(weights), batch.rows.width)).cost
+                )
                 report = replace(
                     report, objective=value, kept=stepped is not now, max_margin=margin
                 )
                 stage.standing = stepped
-    gap = batch.score(stage.standing.weights).cost - solution.bound
+    gap = batch.score(stage.standing.perceptrons).cost - solution.bound
     if gap < 0:
         raise ChildProcessError(f"{settings.back_end!r} claimed a bound that the weights beat")
     return replace(report, gap=gap)
@@ -45,7 +47,9 @@ def _widen(
     stage: SolverStage, batch: Objective, weights: Signs
 ) -> Iterator[tuple[Signs, MarginReport]]:
     """Networks that win the same rows by votes that survive ever more flipped inputs."""
-    correct = batch.on(np.flatnonzero(batch.score(pack(weights)).leads >= 0))
+    correct = batch.on(
+        np.flatnonzero(batch.score(Perceptrons.binary(pack(weights), batch.rows.width)).leads >= 0)
+    )
     report = MarginReport(correct.real_rows, flips=0, proved=False)
     yield weights, report
     while report.rows and report.flips < reach(batch.rows) and stage.budget.used(0) < 1:

@@ -12,7 +12,7 @@ from bnnsolve.encoding.examples import Examples
 from bnnsolve.encoding.fitting import Columns, fit_classes
 from bnnsolve.errors import InputError
 from bnnsolve.parallel import Task
-from bnnsolve.search.result import Outcome
+from bnnsolve.search.result import SearchResult
 from bnnsolve.search.settings import Settings
 from bnnsolve.tables.splits import class_strata, k_folds, sequence_groups
 from bnnsolve.tables.table import Table
@@ -44,14 +44,14 @@ def cross_validate(
     fractions: dict[int, float] = {}
     scores: dict[int, Accuracy] = {}
 
-    def tasks() -> Iterator[Task[Outcome]]:
+    def tasks() -> Iterator[Task[SearchResult]]:
         deals = (encoded_folds(table, columns, folds, settings.seed + n) for n in range(seeds))
         for number, (kept, held) in enumerate(chain.from_iterable(deals)):
             under_way[number] = kept, held
             yield partial(search_task, kept, reseeded(settings, number), None)
 
-    def hear(number: int, outcome: Outcome) -> None:
-        fractions[number] = outcome.fraction
+    def hear(number: int, outcome: SearchResult) -> None:
+        fractions[number] = outcome.report.history[-1].seconds / outcome.settings.seconds
         begun = sum(fractions.get(number, 0) for number in under_way.copy())
         report((len(scores) + begun) / (folds * seeds), len(scores))
 

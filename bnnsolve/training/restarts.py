@@ -11,7 +11,7 @@ from bnnsolve.encoding.examples import Examples
 from bnnsolve.parallel import Link, Stop
 from bnnsolve.search.objective import Objective
 from bnnsolve.search.packed import Rows
-from bnnsolve.search.result import Outcome
+from bnnsolve.search.result import SearchResult
 from bnnsolve.search.settings import Settings
 from bnnsolve.training.accuracy import Accuracy
 from bnnsolve.training.train import (
@@ -33,13 +33,17 @@ class Restarts:
     settings: Settings  # of the first search
     count: int
     start: Signs | None = None
-    latest: dict[int, Outcome] = field(default_factory=dict)
+    latest: dict[int, SearchResult] = field(default_factory=dict)
     finished: set[int] = field(default_factory=set)
-    _robust: dict[int, tuple[Outcome, Accuracy]] = field(default_factory=dict)
+    _robust: dict[int, tuple[SearchResult, Accuracy]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def run(
-        self, scheduler: str | None, slots: int, stop: Stop, watch: Callable[[int, Outcome], None]
+        self,
+        scheduler: str | None,
+        slots: int,
+        stop: Stop,
+        watch: Callable[[int, SearchResult], None],
     ) -> None:
         """`watch` is called, on any thread, whenever more is known of a search."""
         tasks = [
@@ -47,7 +51,7 @@ class Restarts:
             for number in range(self.count)
         ]
 
-        def listen(number: int, outcome: Outcome) -> None:
+        def listen(number: int, outcome: SearchResult) -> None:
             self.hear(number, outcome)
             watch(number, outcome)
 
@@ -63,16 +67,16 @@ class Restarts:
                 self.collect(number, outcome)
                 watch(number, outcome)
 
-    def hear(self, number: int, outcome: Outcome) -> None:
+    def hear(self, number: int, outcome: SearchResult) -> None:
         """News can come late, or from a search that began again when its worker died."""
         with self._lock:
             known = self.latest.get(number, outcome)
             if number not in self.finished and (
-                outcome.history[-1].objective <= known.history[-1].objective
+                outcome.report.history[-1].objective <= known.report.history[-1].objective
             ):
                 self.latest[number] = outcome
 
-    def collect(self, number: int, outcome: Outcome) -> None:
+    def collect(self, number: int, outcome: SearchResult) -> None:
         if self.count > 1 and not outcome.interrupted:  # the winner is verified when it is saved
             verified(self.examples, outcome)
         with self._lock:
@@ -82,7 +86,13 @@ class Restarts:
 
     @property
     def fraction(self) -> float:
-        return sum(outcome.fraction for outcome in self.latest.copy().values()) / self.count
+        return (
+            sum(
+                outcome.report.history[-1].seconds / outcome.settings.seconds
+                for outcome in self.latest.copy().values()
+            )
+            / self.count
+        )
 
     def standing(self) -> tuple[Training, dict[str, Any] | None]:
         """The winner so far, and the record's account of the restarts if there are several."""
@@ -110,9 +120,9 @@ class Restarts:
         return Training(self.examples, self._rows, winner), account
 
     def _entry(
-        self, number: int, outcome: Outcome, finished: bool, robust: Accuracy
+        self, number: int, outcome: SearchResult, finished: bool, robust: Accuracy
     ) -> dict[str, Any]:
-        last = outcome.history[-1]
+        last = outcome.report.history[-1]
         return {
             "number": number + 1,
             "seed": outcome.settings.seed,
@@ -123,9 +133,9 @@ class Restarts:
             "robust_accuracy": robust.percent,
         }
 
-    def _robust_accuracy(self, number: int, outcome: Outcome) -> Accuracy:
+    def _robust_accuracy(self, number: int, outcome: SearchResult) -> Accuracy:
         if number not in self._robust or self._robust[number][0] is not outcome:
-            self._robust[number] = outcome, accuracy_on(self._copies, outcome.weights)
+            self._robust[number] = outcome, accuracy_on(self._copies, outcome.network.weights)
         return self._robust[number][1]
 
     @cached_property

@@ -1,6 +1,5 @@
 """The one training function behind the command line, the estimator and the study."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,13 +11,14 @@ from bnnsolve.encoding.examples import Examples
 from bnnsolve.errors import VerificationError
 from bnnsolve.model import Model, binary_model
 from bnnsolve.parallel import Link, Stop
-from bnnsolve.search.augment import Copier
+from bnnsolve.progress import Progress
+from bnnsolve.search.augment import Augmenter
 from bnnsolve.search.objective import Objective
-from bnnsolve.search.packed import Rows, pack
-from bnnsolve.search.result import Outcome
+from bnnsolve.search.packed import Perceptrons, Rows, pack
+from bnnsolve.search.result import SearchResult
 from bnnsolve.search.schedule import default_noise
 from bnnsolve.search.settings import Settings
-from bnnsolve.search.solve import search
+from bnnsolve.search.solve import solve
 from bnnsolve.training.accuracy import Accuracy
 
 ROBUST_NOISE = 0.1  # at least
@@ -32,7 +32,7 @@ class Training:
 
     examples: Examples
     rows: Rows
-    outcome: Outcome
+    outcome: SearchResult
 
     @cached_property
     def network(self) -> Model:
@@ -41,15 +41,15 @@ class Training:
     @property
     def accuracy(self) -> Accuracy:
         """On the training rows, so no estimate of the accuracy on others."""
-        return Accuracy(self.outcome.history[-1].correct, len(self.examples))
+        return Accuracy(self.outcome.report.history[-1].correct, len(self.examples))
 
     def robust_accuracy(self) -> Accuracy:
         return accuracy_on(robust_copies(self.examples, self.rows), self.network.network.weights)
 
 
-def verified(examples: Examples, outcome: Outcome) -> Model:
-    network = binary_model(outcome.weights, outcome.settings.per_class, examples.encoder)
-    counted, claimed = network.count_correct(examples), outcome.history[-1].correct
+def verified(examples: Examples, outcome: SearchResult) -> Model:
+    network = Model(outcome.network, examples.encoder)
+    counted, claimed = network.count_correct(examples), outcome.report.history[-1].correct
     if counted != claimed:
         raise VerificationError(
             f"the search counts {claimed} correct rows but the verifier {counted}; "
@@ -65,13 +65,15 @@ def packed_rows(examples: Examples) -> Rows:
 def robust_copies(examples: Examples, rows: Rows) -> Objective:
     """Noisy copies that depend on the training rows alone, and that no search has seen."""
     rng, noise = np.random.default_rng(ROBUST_STREAM), max(ROBUST_NOISE, default_noise(rows))
-    copier = Copier.of(rows, examples.encoder.groups, noise, 0.0, rng)
+    copier = Augmenter.of(rows, examples.encoder.groups, noise, 0.0, rng)
     count = ROBUST_WORDS // len(rows.words)
-    return Objective(copier.copies(count, rng), 0, count)
+    return Objective(copier.draw(count, rng), 0, count)
 
 
 def accuracy_on(copies: Objective, weights: Signs) -> Accuracy:
-    return Accuracy(copies.score(pack(weights)).correct, copies.real_rows)
+    return Accuracy(
+        copies.score(Perceptrons.binary(pack(weights), weights.shape[1])).correct, copies.real_rows
+    )
 
 
 def train(
@@ -84,21 +86,26 @@ def train(
     """`watcher` is called at the start and after every step. Set `stop` to finish early."""
     rows = packed_rows(examples)
 
-    def listener(outcome: Outcome) -> None:
-        watcher(Training(examples, rows, outcome))
+    def listener(event: Progress) -> None:
+        if event.best:
+            watcher(Training(examples, rows, event.best))
 
-    groups = examples.encoder.groups
-    return Training(examples, rows, search(rows, groups, settings, start, listener, stop or Stop()))
+    given = None
+    if start is not None:
+        given = binary_model(start, len(start) // rows.classes, examples.encoder).network
+    result = solve(examples, settings, given, listener, stop)
+    if result.solver_error:
+        raise ChildProcessError(result.solver_error)
+    return Training(examples, rows, result)
 
 
-def search_task(examples: Examples, settings: Settings, start: Signs | None, link: Link) -> Outcome:
+def search_task(
+    examples: Examples, settings: Settings, start: Signs | None, link: Link
+) -> SearchResult:
     """`train` as a task for a pool. Whoever receives the outcome must verify it."""
 
     def report(training: Training) -> None:
-        # The search goes on changing its outcome, and the lists in it, while others read the news.
-        news = copy.copy(training.outcome)
-        vars(news).update({name: [*v] for name, v in vars(news).items() if isinstance(v, list)})
-        link.report(news)
+        link.report(training.outcome)
 
     return train(examples, settings, start, report, link.stop).outcome
 
