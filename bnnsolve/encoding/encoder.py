@@ -1,14 +1,15 @@
 """The fitted preprocessing: from a table to a network's inputs. It is stored as JSON."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Signs, Singles, to_signs
-from bnnsolve.encoding.features import KINDS, Bit, Category, Feature
+from bnnsolve.encoding.conditions import Condition, Constant
+from bnnsolve.encoding.features import Bit, Category, Feature, Letters, Number, is_ascending
 from bnnsolve.encoding.labels import Classes, Quantity
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells, limits
@@ -16,18 +17,43 @@ from bnnsolve.tables.layout import Familiar
 from bnnsolve.tables.table import Column, Table
 
 CELLS_AT_ONCE = 2**22  # rows are filled a few at a time, so that they stay in the cache
+CONTEST_BITS = 51
+
+AnyFeature = Bit | Number | Category | Letters
+if TYPE_CHECKING:
+    Target = Classes | Quantity
+else:
+    # Stored targets have no tag by which msgspec could tell them apart, so the encoder does it.
+    Target = Any
 
 
-@dataclass(frozen=True)
-class Encoder:
+class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An encoder turns a table's rows into a network's inputs, and its labels into classes."""
+
     columns: list[str]  # of the training table, the label included
     named: bool
     label: str
-    target: Classes | Quantity
-    features: list[Feature]
+    target: Target
+    features: list[AnyFeature]
     constants: int  # inputs fixed at +1, whose weights act as a bias
     left_out: dict[str, str]  # the reason for each column
     decimal_comma: bool = False
+
+    def __post_init__(self) -> None:
+        target: object = self.target
+        if not isinstance(target, Classes | Quantity):
+            kind = Quantity if isinstance(target, dict) and "mean" in target else Classes
+            msgspec.structs.force_setattr(self, "target", msgspec.convert(target, kind))
+        inputs = [feature.name for feature in self.features]
+        if not inputs or self.constants < 0:
+            raise ValueError("the encoder makes no inputs")
+        places = {name: place for place, name in enumerate(self.columns)}
+        if not (
+            len(places) == len(self.columns)
+            and self.label in places.keys() - inputs
+            and is_ascending([-1, *(places.get(name, -1) for name in inputs)])
+        ):
+            raise ValueError("the encoder's columns do not fit its features and label")
 
     @staticmethod
     def for_bits(width: int, classes: int) -> "Encoder":
@@ -58,7 +84,34 @@ class Encoder:
 
     @property
     def passes_through(self) -> bool:
+        """The inputs pass through if they are the table's own bits, with no bias."""
+        return not self.constants and self.all_bits
+
+    @property
+    def all_bits(self) -> bool:
+        """The columns are all bits if each is 0 and 1, or -1 and +1."""
         return all(isinstance(feature, Bit) for feature in self.features)
+
+    @property
+    def is_contest(self) -> bool:
+        """The contest's rows are 51 bits that pass through."""
+        return len(self.features) == CONTEST_BITS and self.passes_through
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """Each input tests one condition."""
+        tests = [condition for feature in self.features for condition in feature.conditions]
+        return [*tests, *[Constant()] * self.constants]
+
+    @property
+    def parts(self) -> dict[tuple[str, int | None], slice]:
+        """A part of a row changes as one. This maps its column and position to its inputs."""
+        parts: dict[tuple[str, int | None], slice] = {}
+        for number, test in enumerate(self.conditions):
+            if test.column is not None:
+                part = test.column, test.position
+                parts[part] = slice(parts[part].start if part in parts else number, number + 1)
+        return parts
 
     @property
     def familiar(self) -> Familiar:
@@ -133,16 +186,27 @@ class Encoder:
             )
         return [found[name] for name in names]
 
+    def describe(self, table: Table) -> list[str]:
+        """Return the summary's lines on the label and the columns of the training `table`."""
+        types: dict[str, list[str]] = {}
+        for feature in self.features:
+            types.setdefault(feature.type_name, []).append(feature.name)
+        typed = [f"{kind}: {', '.join(names[:8])}" for kind, names in types.items()]
+        return [f"label: column {self.label!r}", *typed, *self.dropped]
+
+    @property
+    def dropped(self) -> list[str]:
+        """These lines name the columns that were left out, and say why."""
+        return [f"left out as {reason}: column {name}" for name, reason in self.left_out.items()]
+
+    def notes(self, table: Table) -> list[str]:
+        """Say what is worth knowing about new rows."""
+        return list(table.notes)
+
     def to_json(self) -> dict[str, Any]:
-        features = [{"kind": feature.kind, **asdict(feature)} for feature in self.features]
-        return {**asdict(self), "features": features}
+        stored: dict[str, Any] = msgspec.to_builtins(self)
+        return stored
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Encoder":
-        features = [
-            KINDS[entry["kind"]](**{key: entry[key] for key in entry if key != "kind"})
-            for entry in stored["features"]
-        ]
-        kind = Classes if "names" in stored["target"] else Quantity
-        fields: dict[str, Any] = {"features": features, "target": kind(**stored["target"])}
-        return Encoder(**stored | fields)
+        return msgspec.convert(stored, Encoder)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnsolve.arrays import Flags, Ints, Signs, to_signs
+from bnnsolve.arrays import Flags, Floats, Ints, Signs, to_signs
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.features import Number
 from bnnsolve.encoding.fitting import Columns, fit_classes, fit_encoder
@@ -25,15 +25,18 @@ class Examples:
     inputs: Signs
     labels: Ints
     encoder: Encoder
+    row_weights: Floats | None = None
+    images: NDArray[np.uint8] | None = None  # For each row, its height x width pixels.
 
     @staticmethod
     def encode(table: Table, encoder: Encoder) -> "Examples":
         labels = encoder.targets(table)
-        return Examples(encoder.signs(table), labels, encoder)
+        return Examples(encoder.signs(table), labels, encoder, table.row_weights)
 
     @staticmethod
-    def fit(table: Table, columns: Columns) -> "Examples":
-        return Examples.encode(table, fit_encoder(table, columns, fit_classes(table, columns)))
+    def fit(table: Table, columns: Columns, kind: str = "binary") -> "Examples":
+        encoder = fit_encoder(table, columns, fit_classes(table, columns), kind)
+        return Examples.encode(table, encoder)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -41,7 +44,7 @@ class Examples:
     def __reduce__(self) -> tuple[Any, ...]:
         """A bit for each input, since examples travel to other machines."""
         bits = np.vstack([np.packbits(flags, axis=1) for flags in self._flags()])
-        return _unpacked, (bits, self.inputs.shape[1], self.labels, self.encoder)
+        return _unpacked, (bits, self.inputs.shape[1], self.labels, self.encoder, self.row_weights, self.images)
 
     def distinct_rows(self) -> set[bytes]:
         return {row.tobytes() for flags in self._flags() for row in np.packbits(flags, axis=1)}
@@ -66,5 +69,16 @@ class Examples:
         return digest.hexdigest()
 
 
-def _unpacked(bits: NDArray[np.uint8], width: int, labels: Ints, encoder: Encoder) -> Examples:
-    return Examples(to_signs(np.unpackbits(bits, axis=1, count=width).view(bool)), labels, encoder)
+def _unpacked(bits: NDArray[np.uint8], width: int, *others: Any) -> Examples:
+    return Examples(to_signs(np.unpackbits(bits, axis=1, count=width).view(bool)), *others)
+
+
+def fingerprint_of(table: Table, encoder: Encoder) -> str:
+    """Digest the names, types and values of the columns in use, whatever their cut points."""
+    found = encoder.match(table)
+    digest = hashlib.sha256(encoder.targets(table).astype("<i4").tobytes())
+    for feature in encoder.features:
+        column = found[feature.name]
+        digest.update(json.dumps([feature.name, feature.kind, sorted(column.key_counts)]).encode())
+        digest.update(column.key_ranks().astype("<u4").take(column.codes).data)
+    return digest.hexdigest()

@@ -1,12 +1,15 @@
 """The kinds of input column. Each becomes real numbers for the study, or signs for a network."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Flags, Floats
+from bnnsolve.encoding.conditions import Above, Condition, Equals, IsSet, Letter, Missing, Other
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells
 from bnnsolve.tables.table import Column, Table
@@ -46,45 +49,83 @@ def letters_by_position(keys: list[str], length: int) -> NDArray[np.uint32]:
     return np.array(keys, dtype=f"U{length}").view(np.uint32).reshape(len(keys), length).T
 
 
-@dataclass(frozen=True)
-class Feature:
-    """Subclasses encode each distinct cell of a column once; the encoder spreads that over rows."""
+def is_ascending(values: Sequence[Any]) -> bool:
+    """Say whether each value is greater than the one before."""
+    return all(earlier < later for earlier, later in pairwise(values))
 
-    kind: ClassVar[str]
+
+class Feature(
+    msgspec.Struct,
+    frozen=True,
+    tag_field="kind",
+    tag=str.lower,
+    omit_defaults=True,
+    forbid_unknown_fields=True,
+):
+    """A feature encodes each distinct cell of one column, and the encoder spreads that over rows.
+
+    A field's default is what it meant before it existed, so stored features keep their meaning.
+    """
+
     name: str
 
     @property
+    def kind(self) -> str:
+        """The kind is the name under which the feature is stored."""
+        return str(self.__struct_config__.tag)
+
+    @property
+    def type_name(self) -> str:
+        """The type is what the summary calls the column."""
+        return self.kind
+
+    @property
     def width(self) -> int:
+        """The width is the number of a network's inputs that the column becomes."""
         raise NotImplementedError
 
     @property
     def group_sizes(self) -> list[int]:
-        """Runs of bits that make sense only together, and that noise replaces together."""
+        """A group is a run of inputs that make sense only together, which noise redraws as one."""
         return [1] * self.width
 
     @property
     def real_width(self) -> int:
+        """The real width is the number of the study's inputs that the column becomes."""
         return self.width
 
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        """Each input tests one condition."""
+        raise NotImplementedError
+
     def bits(self, table: Table, column: Column) -> Flags:
+        """Say which conditions each distinct cell meets."""
         raise NotImplementedError
 
     def reals(self, table: Table, column: Column) -> NDArray[Any]:
+        """Return the study's inputs for each distinct cell."""
         return self.bits(table, column)
 
 
-@dataclass(frozen=True)
-class Bit(Feature):
-    """A column of a table that is all -1 and +1, or all 0 and 1."""
+class Bit(Feature, frozen=True):
+    """A bit is a column of a table that is all -1 and +1, or all 0 and 1."""
 
-    kind = "bit"
-    usual: bool | None = None  # stands in for a missing bit; None for weights with no record
+    usual: bool | None = None  # It stands in for a missing bit. Weights with no record have none.
+    strict: bool = True  # Otherwise any number above 0 is a 1, as in a column of small counts.
 
     @property
     def width(self) -> int:
+        """A bit is one input."""
         return 1
 
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        """The input tests whether the bit is set."""
+        return [IsSet(self.name)]
+
     def bits(self, table: Table, column: Column) -> Flags:
+        """Say whether each distinct cell is set."""
         filled = missing_bits(column) & (self.usual is not None)
         table.reject(
             column, (column.numbers != np.sign(column.numbers)) & ~filled, "is not -1, 0 or 1"
@@ -92,72 +133,134 @@ class Bit(Feature):
         return np.where(filled, bool(self.usual), column.numbers > 0)[:, None]
 
     def reals(self, table: Table, column: Column) -> Floats:
+        """Return -1 or +1 for each distinct cell."""
         return np.where(self.bits(table, column), 1.0, -1.0)
 
 
-@dataclass(frozen=True)
-class Number(Feature):
-    """Standardised, or a thermometer code. A missing number stands at the mean."""
+class Number(Feature, frozen=True):
+    """An ordered value gets an input for each cut point. A missing one stands at the mean.
 
-    kind = "number"
+    Dates count days from 1970-01-01 in UTC, and times and durations count seconds.
+    """
+
     mean: float
     deviation: float
     thresholds: list[float]
+    missing: bool = False  # Whether a last input says that the value is missing.
+    form: Literal["number", "date", "time"] = "number"
+    unit: str = ""  # Such as $, % or kg.
+    span: tuple[float, float] | None = None  # The lowest and the highest value in training.
+    whole: bool = False  # Whether training held only whole numbers.
+
+    def __post_init__(self) -> None:
+        if not (self.deviation > 0 and self.width and self.thresholds == sorted(self.thresholds)):
+            raise ValueError("a number contradicts itself")
 
     @property
     def width(self) -> int:
-        return len(self.thresholds)
+        """There is an input for each cut point, and perhaps one for missing."""
+        return len(self.thresholds) + self.missing
 
     @property
     def real_width(self) -> int:
+        """The study takes the standardised value."""
         return 1
 
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        """The inputs test the cut points in rising order, and then whether the value is missing."""
+        cuts = [Above(self.name, cut, self.show(cut), self.mean > cut) for cut in self.thresholds]
+        return [*cuts, *[Missing(self.name)] * self.missing]
+
+    def show(self, value: float) -> str:
+        """Write a value in the column's own units, so that it reads back."""
+        return f"{value:.12g}"
+
+    def values(self, table: Table, column: Column) -> Floats:
+        """Return the value of each distinct cell, and NaN for a missing one."""
+        return numbers_of(table, column)
+
     def bits(self, table: Table, column: Column) -> Flags:
-        return self._filled(table, column) > np.array(self.thresholds)
+        """Say which conditions each distinct cell meets."""
+        values = self.values(table, column)[:, None]
+        gaps = np.isnan(values)
+        above = np.where(gaps, self.mean, values) > np.array(self.thresholds)
+        return np.hstack([above, gaps]) if self.missing else above
 
     def reals(self, table: Table, column: Column) -> Floats:
-        extreme = np.abs(column.numbers - self.mean) > 1e9 * self.deviation
+        """Standardise each distinct cell."""
+        offsets = self.values(table, column) - self.mean
+        extreme = np.abs(offsets) > 1e9 * self.deviation
         table.reject(column, extreme, "is a billion standard deviations from the training rows")
-        return np.clip((self._filled(table, column) - self.mean) / self.deviation, -1e9, 1e9)
-
-    def _filled(self, table: Table, column: Column) -> Floats:
-        return np.where(column.missing, self.mean, numbers_of(table, column))[:, None]
+        return np.where(extreme | np.isnan(offsets), 0, offsets)[:, None] / self.deviation
 
 
-@dataclass(frozen=True)
-class Category(Feature):
-    kind = "category"
-    values: list[str]
-    spellings: dict[str, str]  # as in training, with their values: C cannot fold Unicode
+class Category(Feature, frozen=True):
+    """A category gets an input for each value, and a last one for any other value."""
+
+    values: list[str]  # The empty value, if there is one, stands for a missing cell.
+    spellings: dict[str, str]  # The other spellings that training met, each with its value.
+    exact: bool = False  # Otherwise the values are `cells.key`s, and NA is missing.
+
+    def __post_init__(self) -> None:
+        if not (is_ascending(self.values) and set(self.spellings.values()) <= set(self.values)):
+            raise ValueError("a category contradicts itself")
 
     @property
     def width(self) -> int:
+        """There is an input for each value, and one for the others."""
         return len(self.values) + 1
 
     @property
     def group_sizes(self) -> list[int]:
+        """Exactly one of the inputs is set."""
         return [self.width]
 
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        """The inputs test the values in order, and then whether it is none of them."""
+        shown = {} if self.exact else {value: text for text, value in self.spellings.items()}
+        tests = [
+            Equals(self.name, value, shown.get(value, value)) if value else Missing(self.name)
+            for value in self.values
+        ]
+        return [*tests, Other(self.name)]
+
     def bits(self, table: Table, column: Column) -> Flags:
+        """Say which conditions each distinct cell meets."""
         return one_of_n(column.keys, self.values)
 
 
-@dataclass(frozen=True)
-class Letters(Feature):
-    """Strings of one length, such as DNA: a category for each position."""
+class Letters(Feature, frozen=True):
+    """Strings of one length, such as DNA, are a category for each position."""
 
-    kind = "letters"
     alphabets: list[str]
+
+    def __post_init__(self) -> None:
+        if not (self.alphabets and all(map(is_ascending, self.alphabets))):
+            raise ValueError("a sequence of letters contradicts itself")
 
     @property
     def width(self) -> int:
+        """Each position has an input for each of its letters, and one for the others."""
         return sum(self.group_sizes)
 
     @property
     def group_sizes(self) -> list[int]:
+        """Exactly one input of each position is set."""
         return [len(alphabet) + 1 for alphabet in self.alphabets]
 
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        """The inputs test the letters of each position in turn."""
+        return [
+            Letter(self.name, position, letter)
+            for position, alphabet in enumerate(self.alphabets)
+            for letter in (*alphabet, None)
+        ]
+
     def bits(self, table: Table, column: Column) -> Flags:
+        """Say which conditions each distinct cell meets."""
         length = len(self.alphabets)
         misfits = np.array([len(key) not in (0, length) for key in column.keys])
         table.reject(column, misfits, f"does not have {length} letters")
@@ -167,6 +270,3 @@ class Letters(Feature):
             matches = np.array([*map(ord, alphabet)])[:, None] == letters
             bits += [*matches, ~matches.any(axis=0)]
         return np.array(bits).T
-
-
-KINDS: dict[str, type[Feature]] = {kind.kind: kind for kind in (Bit, Number, Category, Letters)}

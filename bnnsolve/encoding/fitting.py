@@ -2,18 +2,18 @@
 
 import heapq
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from bnnsolve.arrays import Floats
-from bnnsolve.encoding.encoder import Encoder
+from bnnsolve.encoding.encoder import CONTEST_BITS, AnyFeature, Encoder
 from bnnsolve.encoding.features import (
     Bit,
     Category,
-    Feature,
     Letters,
     Number,
     letters_by_position,
@@ -39,6 +39,10 @@ class Columns:
     label: str | None = None
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
+    types: Mapping[str, str] = field(default_factory=dict)
+    bias: bool | None = None  # None gives one to all but the contest's rows.
+    one_vs_rest: str | None = None
+    pixel_groups: int | Literal["contest"] | None = None
 
     def label_in(self, table: Table) -> Column:
         if len(table.columns) < 2:
@@ -85,15 +89,19 @@ def fit_classes(table: Table, columns: Columns) -> Classes:
             f"{table.source}: the label column {label.name!r} is continuous, and a binary network "
             "predicts classes; choose another with --label, or run `bnnsolve study` for regression"
         )
-    return Classes.fit(table, label)
+    classes = Classes.fit(table, label)
+    if columns.one_vs_rest is None:
+        return classes
+    return classes.one_vs_rest(table, columns.one_vs_rest)
 
 
-def fit_encoder(table: Table, columns: Columns, target: Classes | Quantity) -> Encoder:
+def fit_encoder(table: Table, columns: Columns, target: Classes | Quantity, kind: str = "binary") -> Encoder:
     inputs = columns.inputs_in(table)
-    features: list[Feature]
+    features: list[AnyFeature]
     left_out: dict[str, str]
     if _all_bits(table, inputs):
-        features, left_out, constants = [*map(_fit_bit, inputs)], {}, 0
+        features, left_out = [*map(_fit_bit, inputs)], {}
+        contest = len(features) == CONTEST_BITS
     else:
         roles = [role_of(table, column, forced=bool(columns.keep)) for column in inputs]
         levels = min(MOST_LEVELS, max(1, THERMOMETER_BITS // max(1, roles.count(Role.NUMBER))))
@@ -107,7 +115,9 @@ def fit_encoder(table: Table, columns: Columns, target: Classes | Quantity) -> E
                 features.append(_fit_letters(column))
             else:
                 left_out[column.name] = role.value
-        constants = _count_constants(sum(feature.width for feature in features))
+        contest = False
+    biased = kind == "binary" and (not contest if columns.bias is None else columns.bias)
+    constants = _count_constants(sum(feature.width for feature in features)) if biased else 0
     if not features:
         reasons = "".join(f"; {name!r} is {reason}" for name, reason in list(left_out.items())[:5])
         raise InputError(f"{table.source}: no column to learn from{reasons}")
@@ -146,9 +156,11 @@ def _fit_bit(column: Column) -> Bit:
 
 def _fit_number(table: Table, column: Column, levels: int) -> Number:
     values = numbers_of(table, column)[column.codes]
+    missing = bool(np.isnan(values).any())
     values = values[~np.isnan(values)]
     return Number(
-        column.name, *mean_and_deviation(table, column, values), _thresholds(values, levels)
+        column.name, *mean_and_deviation(table, column, values), _thresholds(values, levels),
+        missing, span=(float(values.min()), float(values.max())), whole=bool((values % 1 == 0).all())
     )
 
 

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from bnnsolve.arrays import Floats, Ints, Singles
@@ -14,9 +14,16 @@ from bnnsolve.tables.columns import FEW_VALUES, is_numeric
 from bnnsolve.tables.table import Column, Table
 
 
-@dataclass(frozen=True)
-class Classes:
+class Classes(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     names: list[str]  # as the training file spells them, in the order of the network's classes
+    rest: list[str] = []  # With one class against the rest, the labels that make up class 1.
+
+    def one_vs_rest(self, table: Table, label: str) -> "Classes":
+        """Return two classes: `label`, and all the others."""
+        chosen = Column.of("one_vs_rest", np.array([label], dtype=object))
+        (number,) = self.encode(Table.of(table.source, [chosen], named=True), chosen)
+        name, others = self.names[number], self.names[:number] + self.names[number + 1 :]
+        return Classes([name, "1" if name == "0" else f"not {name}"], others)
 
     @staticmethod
     def fit(table: Table, column: Column) -> "Classes":
@@ -50,6 +57,8 @@ class Classes:
     def encode(self, table: Table, column: Column) -> Ints:
         """Each row's class number. An inexact spelling must fit exactly one class."""
         table.reject(column, column.missing, "is missing, but every row needs a label")
+        if self.rest:
+            return np.minimum(Classes([self.names[0], *self.rest]).encode(table, column), 1)
         exact = {name: number for number, name in enumerate(self.names)}
         loose = defaultdict(list)
         for number, key in enumerate(
@@ -75,8 +84,7 @@ class Classes:
         return numbers
 
 
-@dataclass(frozen=True)
-class Quantity:
+class Quantity(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mean: float
     deviation: float
 

@@ -29,6 +29,19 @@ def read_table(path: Path, header: bool | None = None, familiar: Familiar | None
     return read_delimited(path, header, familiar)
 
 
+def table_of(X: Any, y: Any = None, label: str = "label") -> Table:
+    """Return the table of an array, a sparse matrix or a data frame, with `y` as a last column."""
+    named = hasattr(X, "columns")
+    if hasattr(X, "toarray"):
+        X = X.toarray()
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    columns = frame_columns(X) if named else array_columns(np.asarray(X))
+    if y is not None:
+        columns.append(Column.of(label if named else str(len(columns)), np.asarray(y)))
+    return Table.of("X", columns, named)
+
+
 def array_columns(matrix: NDArray[Any], source: str = "X") -> list[Column]:
     limits.check_table(source, *matrix.shape)
     return [Column.of(str(position), values) for position, values in enumerate(matrix.T)]

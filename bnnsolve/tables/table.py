@@ -125,6 +125,7 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal_comma: bool = False
     guessed_line: int | None = None  # of the first row, unless the user said where the data begin
+    row_weights: Floats | None = None
 
     @staticmethod
     def of(source: str, columns: Sequence[Column], named: bool) -> "Table":
@@ -150,7 +151,8 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         columns = tuple(replace(column, codes=column.codes[rows]) for column in self.columns)
-        return replace(self, columns=columns, lines=self.lines[rows])
+        weights = None if self.row_weights is None else self.row_weights[rows]
+        return replace(self, columns=columns, lines=self.lines[rows], row_weights=weights)
 
     def renamed(self, names: Sequence[str]) -> "Table":
         pairs = zip(self.columns, names, strict=True)
