@@ -1,83 +1,110 @@
-"""A C header that holds the encoder and XNOR-and-popcount inference."""
+"""A C header that holds a model's encoder and network, for anything from an Arduino upwards."""
 
-from collections.abc import Iterable
+import hashlib
+import re
+import textwrap
+from collections.abc import Iterator
 from importlib import resources
 from string import Template
 
 import numpy as np
 
-from bnnsolve.arrays import Signs
-from bnnsolve.encoding.features import Bit, Category, Feature, Letters, Number
+from bnnsolve.arrays import Ints
+from bnnsolve.encoding.features import Letters
+from bnnsolve.encoding.images import Pixels
+from bnnsolve.errors import InputError
+from bnnsolve.export import packing
 from bnnsolve.model import Model
 
 
-def c_header(model: Model) -> str:
-    network, encoder = model.network, model.encoder
-    numbers: list[str] = []
-    texts: list[str] = []
-    statements, first = [], 0
-    for feature in encoder.features:
-        names = numbers if isinstance(feature, Bit | Number) else texts
-        statements.append(_encode(feature, first, len(names)))
-        names.append(feature.name)
-        first += feature.width
-    template = Template(resources.files(__package__).joinpath("inference.h.in").read_text("utf-8"))
-    return template.substitute(
-        numbers=len(numbers),
-        texts=len(texts),
-        inputs=encoder.width,
-        classes=len(encoder.classes.names),
-        per_class=network.architecture.per_class,
-        labels=_strings(encoder.classes.names),
-        number_columns=_strings(numbers),
-        text_columns=_strings(texts),
-        weights=",\n".join(map(_words, network.weights)),
-        encoder="\n".join(statements),
-        first_constant=first,
-    )
+def c_header(model: Model, prefix: str = "bnn") -> str:
+    """Return the header, in which every name begins with `prefix`."""
+    if not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", prefix):
+        raise InputError(f"`prefix` must be a name in C, such as wine or model_2, not {prefix!r}")
+    for feature in model.encoder.features:
+        if isinstance(feature, Letters) and not "".join(feature.alphabets).isascii():
+            raise InputError(f"the C header takes only ASCII letters in column {feature.name!r}")
+
+    def renamed(code: str) -> str:
+        return re.sub(r"\bBNN_", f"{prefix.upper()}_", re.sub(r"\bbnn_", f"{prefix}_", code))
+
+    # Users' text is put in last, so that nothing in it is taken for a name or a placeholder.
+    names = _names(model)
+    texts = {key: ", ".join([*map(_string, values), "0"]) for key, values in names.items()}
+    code = {key: renamed(str(value)) for key, value in _code(model, names).items()}
+    digest = hashlib.sha256(repr([texts, code]).encode()).hexdigest()[:15]
+    template = resources.files(__package__).joinpath("inference.h.in").read_text("utf-8")
+    return Template(renamed(template)).substitute(texts | code, digest=f"0x{digest}")
 
 
-def _encode(feature: Feature, first: int, index: int) -> str:
-    match feature:
-        case Number(mean=mean, thresholds=thresholds):
-            table = f"double table[] = {{{', '.join(map(repr, thresholds))}}}"
-            call = (
-                f"thermometer(bits, {first}, numbers[{index}], {mean!r}, table, {len(thresholds)})"
-            )
-        case Category(values=values, spellings=spellings):
-            known = {value: value for value in values} | {
-                text: value
-                for text, value in spellings.items()
-                if not (text.isascii() and text.lower() == value)
-            }
-            entries = "".join(
-                f"{{{_string(text)}, {values.index(known[text])}}}, " for text in known
-            )
-            table = f"bnn_spelling table[] = {{{entries}{{0, 0}}}}"
-            call = f"category(bits, {first}, texts[{index}], table, {len(values)})"
-        case Letters(alphabets=alphabets):
-            table = f"char *const table[] = {{{_strings(alphabets)}}}"
-            call = f"letters(bits, {first}, texts[{index}], table, {len(alphabets)})"
-        case Bit(usual=True):
-            # NaN fails every comparison, and so takes the usual value.
-            return f"    if (!(numbers[{index}] <= 0)) bnn_set(bits, {first});"
-        case _:
-            return f"    if (numbers[{index}] > 0) bnn_set(bits, {first});"
-    return f"    {{\n        static const {table};\n        bnn_{call};\n    }}"
+def _names(model: Model) -> dict[str, list[str]]:
+    features = model.encoder.features
+    return {
+        "labels": model.encoder.classes.names,
+        "number_columns": [feature.name for feature in features if not packing.is_text(feature)],
+        "text_columns": [feature.name for feature in features if packing.is_text(feature)],
+    }
 
 
-def _words(weights: Signs) -> str:
-    octets = np.packbits(np.pad(weights > 0, (0, -len(weights) % 32)), bitorder="little")
-    return "    {" + ", ".join(f"0x{word:08x}u" for word in octets.view("<u4").tolist()) + "}"
+def _code(model: Model, names: dict[str, list[str]]) -> dict[str, object]:
+    network, shape = model.network, model.network.architecture
+    packed, tables = packing.pack(network, model.encoder)
+    first = model.encoder.features[0]
+    in_order = np.array_equal(packed.order, np.arange(shape.inputs))
+    longest = int(np.count_nonzero(network.weights, axis=1).max())
+    facts = {
+        "SPARSE": shape.kind == "sparse",
+        "IN_ORDER": shape.kind == "binary" and in_order,
+        "WIDE": packed.wide,
+        "GROUPED": bool(packed.groups),
+        "USED": len(packed.order),
+        "FROM_NUMBERS": packed.from_numbers,
+        "FROM_TEXTS": packed.from_texts,
+        "NUMBER_TESTS": len(packed.number_tests),
+        "LONG_STEP": packing.LONG_STEP,
+    }
+    for codes in (packing.Rule, packing.NumberTest, packing.TextTest):
+        facts |= codes.__members__
+    packed_names = {
+        f"packed_{key}": b"".join(_encoded(name).partition(b"\0")[0] + b"\0" for name in values)
+        for key, values in names.items()
+    }
+    return {
+        "kind": shape.kind,
+        "size": sum(map(len, tables.values())),
+        "numbers": first.real_width if isinstance(first, Pixels) else len(names["number_columns"]),
+        "texts": len(names["text_columns"]),
+        "inputs": shape.inputs,
+        "classes": shape.classes,
+        "per_class": shape.per_class,
+        "tables": "\n".join(_table(*entry) for entry in (packed_names | tables).items()),
+        "runs": " \\\n    ".join(textwrap.wrap(" ".join(_runs(packed.order)), 90)),
+        "facts": "\n".join(f"#define BNN_{name} {value:d}" for name, value in facts.items()),
+        "usual_key": f"{packing.key_of(packed.usual_cut, packed.wide):#x}u",
+        "tally": "uint8_t" if longest < 256 else "uint32_t",
+    }
 
 
-def _strings(texts: Iterable[str]) -> str:
-    """Ends in a null pointer, since C has no empty arrays."""
-    return ", ".join([*map(_string, texts), "0"])
+def _runs(order: Ints) -> Iterator[str]:
+    for run in np.split(np.arange(len(order)), np.flatnonzero(np.diff(order) != 1) + 1):
+        if len(run):
+            yield f"RUN({order[run[0]]},{run[0]},{len(run)})"
+
+
+def _table(name: str, content: bytes) -> str:
+    if name == "weights":
+        kind, values = "uint32_t", [f"{word:#010x}u" for word in np.frombuffer(content, "<u4")]
+    else:
+        kind, values = "uint8_t", [*map(str, content or b"\0")]  # C has no empty arrays.
+    lines = textwrap.fill(", ".join(values), 100, initial_indent="    ", subsequent_indent="    ")
+    return f"BNN_OPTIONAL static const {kind} bnn_{name}[] BNN_FLASH = {{\n{lines}}};"
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
 
 
 def _string(text: str) -> str:
     """Octal escapes keep any text a literal. A ? could start a trigraph."""
     safe = set(range(32, 127)) - set(b'"\\?')
-    octets = text.encode(errors="backslashreplace")
-    return '"' + "".join(chr(byte) if byte in safe else f"\\{byte:03o}" for byte in octets) + '"'
+    return '"' + "".join(chr(b) if b in safe else f"\\{b:03o}" for b in _encoded(text)) + '"'
