@@ -54,7 +54,7 @@ def crossval(
         from bnnsolve.training.forecast import Forecast
 
         source = Source.open(data.data)
-        table, columns = source.read(data.header), source.with_default_label(data.columns)
+        table, columns = source.read(data.header), source.with_defaults(data.columns)
         check_folds(len(table), folds, seeds)
         with progress() as show, open_pool(spread.scheduler, slots, interruption.stop) as pool:
 

@@ -1,6 +1,7 @@
 """A model as the constant tables of its C header. inference.h.in reads what is written here."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -94,15 +95,32 @@ def number_test(feature: Feature, condition: Condition, wide: bool) -> tuple[int
 
 
 def spellings_of(feature: Category) -> dict[str, list[tuple[int, bytes]]]:
-    """Return, for each value of a category, the comparisons that recognise it."""
-    texts = {value: [value] for value in feature.values}
-    for text, value in feature.spellings.items():
-        if not (text.isascii() and cells.key(text) == cells.key(value)):
-            texts[value].append(text)
-    return {
-        value: [(TextTest.LOOSE, text.encode() + b"\0") for text in spellings]
-        for value, spellings in texts.items()
-    }
+    """Return, for each value of a category, the comparisons that recognise it.
+
+    C cannot fold Unicode, so every spelling of training that differs beyond ASCII is listed.
+    """
+    meanings = {value: value for value in feature.values} | feature.spellings
+    owners = defaultdict(set)
+    for text, value in meanings.items():
+        owners[cells.key(text)].add(value)
+    # A loose comparison with the empty text accepts every word for "missing", so it will not do
+    # if one of those words is a value.
+    gaps = sorted(word for word in cells.MISSING if owners[word] <= {""})
+    tests: dict[str, dict[tuple[int, bytes], None]] = {value: {} for value in feature.values}
+    for text, value in meanings.items():
+        if not value and len(gaps) < len(cells.MISSING):
+            forms = [(TextTest.LOOSE if gap else TextTest.EXACT, gap.encode()) for gap in gaps]
+        elif not value:
+            forms = [(TextTest.LOOSE, b"")]
+        elif len(owners[cells.key(text)]) > 1:
+            forms = [(TextTest.EXACT, text.encode())]
+        else:
+            lowered = b" ".join(text.encode().lower().split())
+            keys = lowered.rstrip(b". ") or lowered, cells.key(text).encode()
+            forms = [(TextTest.LOOSE, key) for key in keys]
+        # No text in C holds a NUL, so such a value must never match.
+        tests[value] |= {(code, key.replace(b"\0", b"\xff") + b"\0"): None for code, key in forms}
+    return {value: list(found) for value, found in tests.items()}
 
 
 def category_tests(feature: Category, used: Flags) -> Iterator[tuple[int, bytes]]:

@@ -41,7 +41,7 @@ class Job:
             raise InputError("give --test or --holdout, not both")
         if holdout is not None and not 0 < holdout < 1:
             raise InputError(f"--holdout is a fraction above 0 and below 1, not {holdout}")
-        columns, table = source.with_default_label(columns), source.read(header)
+        columns, table = source.with_defaults(columns), source.read(header)
         stored = Stored.open(start) if start else None
         kept, held, test_source = table, None, None
         if holdout is not None:
@@ -49,7 +49,7 @@ class Job:
             strata = class_strata(table, columns.label_in(table))
             kept, held = map(table.take, hold_out(strata, sequence_groups(table), holdout, seed))
         else:
-            test_source = source.official_test() if test is None else Source.open(test)
+            test_source = source.official_test(columns) if test is None else Source.open(test)
 
         # Weights mean something only with the encoder that they were trained with.
         inherited = stored.encoder if stored else None

@@ -58,13 +58,13 @@ class Recorder:
                 "inputs": network.encoder.width,
             },
             "data": {
-                "source": job.source.address,
+                "source": job.source.reference.source,
                 "file": job.source.path.name,
                 "sha256": job.source.sha256,
                 "fingerprint": job.table.fingerprint,
                 "rows": len(job.table),
                 "header": job.table.named and not job.source.known,
-                "sample": job.source.is_sample,
+                "sample": False,
             },
             "training": {
                 **training.accuracy._asdict(),

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from bnnsolve.arrays import Signs
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.examples import Examples
@@ -11,8 +13,7 @@ from bnnsolve.model import Model, binary_model, check_shape
 from bnnsolve.runs.pair import read_pair, record_path, write_pair
 from bnnsolve.runs.record import Record
 from bnnsolve.search.settings import DEFAULT_PER_CLASS
-from bnnsolve.tables import datasets
-from bnnsolve.tables.sources import Source
+from bnnsolve.tables.sources import Reference, Source
 from bnnsolve.tables.table import Table
 
 SAMPLE_WARNING = (
@@ -102,9 +103,9 @@ class Stored:
     def training_source(self) -> Source:
         """The data that the record names, provided that it is unchanged."""
         if not self.record:
-            if datasets.default_name() == datasets.CONTEST:
+            if len(self.weights) == 30:
                 return Source.open(None)
             raise InputError(
                 f"{self.path} has no record that names its data; give the file with --data"
             )
-        return Source.find(self.record["data"], self.path)
+        return Source.find(msgspec.convert(self.record["data"], Reference), self.path)

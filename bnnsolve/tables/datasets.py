@@ -16,6 +16,7 @@ from bnnsolve.tables.table import Column, Table
 
 TWO_CLASS, TEN_CLASS = "mnist2class", "mnist10class"
 EMBEDDED, EMBEDDED_TEN, SMALL = "embedded", "embedded10", "embedded-small"
+SAMPLE = SMALL  # until its callers have moved
 STAND_INS = {TWO_CLASS: EMBEDDED, TEN_CLASS: EMBEDDED_TEN, "sample": EMBEDDED}  # for absent files
 TEN_CLASS_SHA256 = "708093ff731cd90a18294c407718d6d4982c883c27b78b7d3309ee5e5a78e0a9"
 # Versions up to 0.2.0 embedded these two files, whose bits are not the contest's.
@@ -115,11 +116,23 @@ KNOWN = {
         ),
         KnownSet(
             "mnist",
-            KnownFile("train-images-idx3-ubyte", "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db"),
-            KnownFile("t10k-images-idx3-ubyte", "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7"),
+            KnownFile(
+                "train-images-idx3-ubyte",
+                "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
+            ),
+            KnownFile(
+                "t10k-images-idx3-ubyte",
+                "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
+            ),
             label_files=(
-            KnownFile("train-labels-idx1-ubyte", "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5"),
-            KnownFile("t10k-labels-idx1-ubyte", "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2"),
+                KnownFile(
+                    "train-labels-idx1-ubyte",
+                    "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5",
+                ),
+                KnownFile(
+                    "t10k-labels-idx1-ubyte",
+                    "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
+                ),
             ),
             address="https://storage.googleapis.com/cvdf-datasets/mnist/",
             gzipped=True,
