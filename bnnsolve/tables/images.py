@@ -79,6 +79,19 @@ def image_column(table: Table) -> Images | None:
     return first if isinstance(first := table.columns[0], Images) else None
 
 
+def flattened(table: Table) -> Table:
+    """Return a table of images with a column for each pixel, as versions up to 0.2.0 read it."""
+    column = image_column(table)
+    assert column is not None
+    pixels = column.by_row().reshape(len(table), -1)
+    return _instead_of_images(table, [Column.of(str(i), line) for i, line in enumerate(pixels.T)])
+
+
+def _instead_of_images(table: Table, columns: list[Column]) -> Table:
+    labels = [replace(label, name=str(len(columns))) for label in table.columns[1:]]
+    return replace(table, columns=(*columns, *labels), named=False)
+
+
 def is_idx(path: Path) -> bool:
     """Say whether a file begins as an IDX file does, which no text can."""
     start = read_bytes(path, 4)
@@ -200,6 +213,5 @@ def contest_images(table: Table) -> Bytes:
 
 def contest_rows(table: Table) -> Table:
     """Return a table of images as the contest would write it: 51 bits, and then any label."""
-    columns = bit_columns(group_bits(contest_images(table), contest().groups, CONTEST_THRESHOLD))
-    labels = [replace(label, name=str(len(columns))) for label in table.columns[1:]]
-    return replace(table, columns=(*columns, *labels))
+    bits = group_bits(contest_images(table), contest().groups, CONTEST_THRESHOLD)
+    return _instead_of_images(table, bit_columns(bits))
