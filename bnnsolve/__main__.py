@@ -7,6 +7,7 @@ import sys
 
 
 def main() -> None:
+    """Run the command line, and exit with its status."""
     # The search has its own threads, and idle BLAS threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):

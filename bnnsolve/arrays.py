@@ -13,4 +13,5 @@ Flags = NDArray[np.bool_]
 
 
 def to_signs(positive: Flags) -> Signs:
+    """Turn true into +1 and false into -1."""
     return positive.astype(np.int8) * np.int8(2) - np.int8(1)

@@ -12,13 +12,16 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
+
+import msgspec
 
 from bnnsolve.errors import InputError
 
 DRAFT_TAG = "[0-9a-f]" * 32
 ABANDONED_AFTER = 600.0  # seconds; a younger draft may belong to a process that is still writing
 
+Stored = TypeVar("Stored")
 Content = str | bytes | Iterable[str]
 
 
@@ -54,46 +57,64 @@ def read_text(path: Path) -> str:
         return file.read()
 
 
-def read_json(path: Path) -> Any:
-    text = read_text(path)
+def decode_json(
+    path: Path, content: bytes, kind: type[Stored], what: str, newest: int
+) -> tuple[Stored, Any]:
+    """Check a stored file against the declaration of its format. Return it, and its plain JSON."""
     try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-    except (RecursionError, ValueError):
-        raise InputError(f"{path}: JSON that is nested too deeply, or has a huge number") from None
+        # Unlike msgspec's reader, this one keeps the bytes of a file name that is not UTF-8.
+        plain = json.loads(content)
+        json.dumps(plain, allow_nan=False, ensure_ascii=False).encode(errors="surrogateescape")
+        version = plain.get("format") if isinstance(plain, dict) else None
+        if type(version) is not int:
+            raise InputError(f"{path}: not a bnnsolve {what}")
+        if version > newest:
+            raise InputError(f"{path}: {what} format {version} needs a newer bnnsolve")
+        return msgspec.convert(plain, kind), plain
+    except InputError:
+        raise
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(f"{path}: the {what} is damaged: {error}".replace("`", "")) from None
 
 
 def checksum(path: Path) -> str:
+    """Return a file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
+    """Refuse an output that is one of the command's own inputs."""
     for path in inputs:
         if output.exists() and path.exists() and output.samefile(path):
-            raise InputError(f"the output would overwrite {path}; choose another --output")
+            raise InputError(f"the output would overwrite {path}; choose another `output`")
 
 
 def write_atomically(path: Path, content: Content) -> None:
+    """Write a file so that a failure or a kill leaves the old one as it was."""
     with drafted(path, content) as draft:
         draft.replace(path)
     remove_drafts(path)
 
 
 def write_json(path: Path, content: Any) -> None:
+    """Write plain values or a Struct as JSON, atomically."""
     write_atomically(path, json_bytes(content))
 
 
 def json_bytes(content: Any) -> bytes:
-    text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    """Return plain values or a Struct as indented JSON."""
+    text = (
+        json.dumps(msgspec.to_builtins(content), indent=1, ensure_ascii=False, allow_nan=False)
+        + "\n"
+    )
     # A file name that is not UTF-8 holds lone surrogates, and these are JSON's escapes for them.
     return text.encode(errors="backslashreplace")
 
 
 @contextmanager
 def drafted(path: Path, content: Content) -> Iterator[Path]:
-    """A hidden file beside `path`, complete and on the disk, for the caller to rename."""
+    """Yield a hidden file beside `path`, complete and on the disk, for the caller to rename."""
     if path.exists() and not path.is_file():
         # Renaming would put a file in the place of a device, such as /dev/null.
         raise InputError(f"{path}: cannot be written, since it is not an ordinary file")
@@ -116,7 +137,10 @@ def drafted(path: Path, content: Content) -> Iterator[Path]:
 
 
 def remove_drafts(path: Path, older_than: float | None = ABANDONED_AFTER) -> None:
-    """Those that killed processes left for `path`. None is for a file's only writer."""
+    """Remove the drafts that killed processes left beside `path`.
+
+    A file's only writer gives None for `older_than`, since no draft can then be another's.
+    """
     with suppress(OSError):
         for draft in path.parent.glob(f".{glob.escape(path.name)}.{DRAFT_TAG}"):
             if older_than is None or time.time() - draft.stat().st_mtime > older_than:

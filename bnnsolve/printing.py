@@ -9,10 +9,10 @@ _FORMULA = re.compile(r'(^|[,;\t])(?=[ "]*(=.*\w|[-+@].*(\w\(|[|!])))')
 
 
 def printable(text: str) -> str:
-    """With escapes such as \\x1b for what would steer a terminal or break the line."""
+    """Put escapes such as \\x1b for whatever would steer a terminal or break the line."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def as_cell(label: str) -> str:
-    """One line, which a spreadsheet will not run: an apostrophe marks a formula as text."""
+    """Return one line that a spreadsheet will not run: an apostrophe marks a formula as text."""
     return _FORMULA.sub(r"\1'", printable(label))

@@ -11,6 +11,7 @@ LIBRARIES = ("numpy", "numba", "ortools", "python-sat")
 
 @functools.cache
 def versions() -> dict[str, str]:
+    """Return the versions of bnnsolve, Python and the libraries that decide the weights."""
     return {
         "bnnsolve": __version__,
         "python": platform.python_version(),

@@ -6,22 +6,25 @@ from typing import Annotated
 import typer
 
 from bnnsolve import __version__
-from bnnsolve.cli import crossval, exchange, plot, study, train
-from bnnsolve.cli import models as use
-from bnnsolve.cli.options import with_option_groups
+from bnnsolve.cli import analysis, crossval, download, exchange, models, plot, study, train
+from bnnsolve.cli.groups import GroupedCommand, with_option_groups
 from bnnsolve.cli.output import with_flags
 from bnnsolve.errors import InputError, VerificationError
 from bnnsolve.printing import printable
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
+)
 
 for command in (
     *(train.cpsat, train.maxsat, train.anneal, crossval.crossval),
-    *(use.verify, use.predict, use.export, use.download),
-    *(exchange.encode, exchange.decode),
-    *(plot.plot, study.study),
+    *(models.verify, models.predict, models.export, analysis.explain, analysis.certify, plot.plot),
+    *(download.download, exchange.encode, exchange.decode, study.study),
 ):
-    app.command()(with_option_groups(command))
+    app.command(cls=GroupedCommand)(with_option_groups(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -29,7 +32,13 @@ def bnnsolve(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Train binary neural networks by annealing, CP-SAT and MaxSAT."""
+    """Train binary neural networks by annealing, CP-SAT and MaxSAT.
+
+    \b
+    Start with cpsat:
+      bnnsolve cpsat --time 30
+      bnnsolve cpsat --data customers.csv --label plan --holdout 0.2 --time 10
+    """
     if version or context.invoked_subcommand is None:
         print(f"bnnsolve {__version__}" if version else context.get_help())
         raise typer.Exit

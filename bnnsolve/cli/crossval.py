@@ -1,31 +1,30 @@
 """The crossval command."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import replace
+from typing import Annotated
 
+import msgspec
 import typer
 
 from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.options import (
+    DEFAULTS,
     DataOptions,
     Json,
     SearchOptions,
     Solver,
     SolverOptions,
+    SpreadOptions,
     option,
 )
-from bnnsolve.cli.output import note, say
+from bnnsolve.cli.output import note, say, say_about
 from bnnsolve.cli.progress import progress
-from bnnsolve.cli.spreading import SpreadOptions
 from bnnsolve.errors import InputError
-from bnnsolve.search.settings import ENGINES, Settings
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from bnnsolve.training.forecast import Forecast
+from bnnsolve.search.settings import ENGINES
 
 GRACE_SECONDS = 1.5  # after Ctrl-C, for the searches to end their solvers' processes
+SECONDS_FOR_A_FOLD = 5.0
 
 
 def crossval(
@@ -33,62 +32,60 @@ def crossval(
     search: SearchOptions,
     solving: SolverOptions,
     spread: SpreadOptions,
-    engine: Annotated[str, option("NAME", f"One of {', '.join(ENGINES)}.")] = "anneal",
-    solver: Solver = Settings.solver,
     folds: Annotated[int, option("N", "The number of folds; --time is for each.", min=2)] = 5,
     seeds: Annotated[int, option("N", "Repeats, each with the folds dealt anew.", min=1)] = 1,
+    engine: Annotated[str, option("|".join(ENGINES), "What trains each fold.")] = "anneal",
+    solver: Solver = DEFAULTS.solver,
     as_json: Json = False,
 ) -> None:
-    """Estimate the accuracy on unseen rows by cross-validation. Writes no weights."""
+    """Estimate the accuracy on unseen rows by cross-validation.
+
+    \b
+    It writes no weights. Example:
+      bnnsolve crossval --data customers.csv --label plan
+    """
     if search.start_file:
         raise InputError(
             f"{search.start_file} may have seen the folds; use --start anneal or random"
         )
-    if solver != Settings.solver and engine != "maxsat":
+    if solver != DEFAULTS.solver and engine != "maxsat":
         note("--solver has no effect without --engine maxsat")
-    settings, slots = spread.share(search.settings(engine, solving, solver))
+    if search.time is None and search.rounds is None:
+        search = replace(search, time=SECONDS_FOR_A_FOLD)
     with Interruption(grace=GRACE_SECONDS).listening() as interruption:
-        from bnnsolve.parallel.pool import open_pool
+        from bnnsolve.report import text
         from bnnsolve.tables.sources import Source
-        from bnnsolve.training.crossval import check_folds, cross_validate
-        from bnnsolve.training.forecast import Forecast
+        from bnnsolve.training.crossval import cross_validate
+        from bnnsolve.training.dataset import Dataset
 
         source = Source.open(data.data)
-        table, columns = source.read(data.header), source.with_defaults(data.columns)
-        check_folds(len(table), folds, seeds)
-        with progress() as show, open_pool(spread.scheduler, slots, interruption.stop) as pool:
-
-            def report(fraction: float, done: int) -> None:
-                interruption.searching = True
-                show(fraction, f"{done} of {folds * seeds} folds done")
-
-            scores = cross_validate(table, columns, settings, folds, seeds, pool, report)
-    if interruption.exit_status:
+        settings = search.settings(engine, solving, solver, source.class_weight(data.columns))
+        dataset = Dataset(
+            source.read(data.header), source.with_defaults(data.columns), source=source
+        )
+        say_about(*text.describe_dataset(dataset), aside=as_json)
+        with progress() as show:
+            found = cross_validate(
+                dataset.table,
+                dataset.columns,
+                settings,
+                folds,
+                seeds,
+                spread=spread.spread,
+                listener=interruption.watching(show),
+                stop=interruption.stop,
+            )
+    if not found or interruption.exit_status:
         raise typer.Exit(interruption.exit_status)
 
-    forecast = Forecast(scores)
+    forecast, scores = found
+    measure = "balanced accuracy" if settings.class_weight else "accuracy"
     if as_json:
-        print(json.dumps(forecast.to_json()))
-        return
-    say(f"data: {source.title}, {len(table)} rows; label: column {columns.label_in(table).name}")
-    say(*_describe(forecast, settings.seed))
-
-
-def _describe(forecast: "Forecast", first_seed: int) -> "Iterator[str]":
-    from bnnsolve.training.forecast import HIDDEN_SIZES
-
-    if len(forecast.scores) == 1:
-        yield from (f"fold {n}: {score}" for n, score in enumerate(forecast.scores[0], 1))
-        figure = str(forecast.totals[0])
+        figures = msgspec.to_builtins(scores) | forecast.to_json()
+        del figures["correct"]
+        print(json.dumps(figures | {"measure": measure, "rows": len(dataset.table)}))
     else:
-        for number, total in enumerate(forecast.totals):
-            folds = ", ".join(f"{score.percent:.2f}" for score in forecast.scores[number])
-            yield f"seed {first_seed + number}: {total} (folds: {folds})"
-        figure = f"{100 * forecast.share:.2f}% over {len(forecast.scores)} seeds"
-    yield f"mean of the folds: {forecast.mean:.2f}% (standard deviation {forecast.deviation:.2f})"
-    yield "held-out accuracy: {} (95% interval {:.2f}% to {:.2f}%)".format(
-        figure, *forecast.interval
-    )
-    for rows in HIDDEN_SIZES:
-        low, high = forecast.hidden_range(rows)
-        yield f"on {rows:,} hidden rows, expect {low:.2f}% to {high:.2f}% (19 times in 20)"
+        say(
+            *text.describe_forecast(forecast, measure, settings.seed),
+            *text.describe_scores(scores, bool(settings.class_weight)),
+        )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from bnnsolve.parallel import Stop
+from bnnsolve.progress import Listener, Progress, Stop
 
 
 @dataclass
@@ -19,6 +19,15 @@ class Interruption:
     grace: float | None = None  # seconds for the search to finish, if its result is of no use
     exit_status: int = 0
     tidying: ExitStack = field(default_factory=ExitStack)  # unwound however the command ends
+
+    def watching(self, listener: Listener) -> Listener:
+        """Return a listener that also notices when the work has begun."""
+
+        def hear(event: Progress) -> None:
+            self.searching = True
+            listener(event)
+
+        return hear
 
     def _handle(self, number: int, _frame: object) -> None:
         self.exit_status = 128 + number
@@ -38,6 +47,7 @@ class Interruption:
 
     @contextmanager
     def listening(self) -> Iterator["Interruption"]:
+        """Handle the two signals for as long as the block runs."""
         earlier = {
             number: signal.signal(number, self._handle)
             for number in (signal.SIGINT, signal.SIGTERM)

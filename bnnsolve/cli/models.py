@@ -1,95 +1,122 @@
-"""The commands that use a trained network, and the one that fetches data."""
+"""The commands that use a trained model."""
 
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from bnnsolve.cli.options import Header, Json, PerClass, option
+from bnnsolve.cli.options import BarePerClass, Header, Json, LabelledData, ModelPath, option
 from bnnsolve.cli.output import note, say
 from bnnsolve.cli.progress import progress
 from bnnsolve.errors import InputError
-from bnnsolve.printing import as_cell, printable
+from bnnsolve.printing import as_cell
 
 if TYPE_CHECKING:
-    from bnnsolve.runs.store import Stored
-
-Weights = Annotated[
-    Path, typer.Argument(metavar="WEIGHTS", help="A file such as results/best.txt.")
-]
+    from bnnsolve.runs.store import StoredModel
 
 
-def open_weights(path: Path) -> "Stored":
-    from bnnsolve.runs.store import Stored
+def open_with_notes(path: Path, per_class: int | None) -> "StoredModel":
+    """Open a model, and tell the user what there is to know about its files."""
+    from bnnsolve.runs.store import open_model
 
-    stored = Stored.open(path)
+    stored = open_model(path, per_class)
     note(*stored.notes)
     return stored
 
 
 def verify(
-    weights: Weights,
-    data: Annotated[
-        str | None, option("FILE|NAME", "Labelled rows. [default: as in the record]")
-    ] = None,
+    model: ModelPath,
+    data: LabelledData = None,
     header: Header = None,
-    per_class: PerClass = None,
+    per_class: BarePerClass = None,
     as_json: Json = False,
 ) -> None:
-    """Score weights on a data set, as the contest's scorer does."""
+    """Score a model on labelled rows, as the contest's scorer does.
+
+    \b
+    Example:
+      bnnsolve verify results/best.txt
+    """
+    import numpy as np
+
+    from bnnsolve.encoding.examples import Examples
     from bnnsolve.runs.store import SAMPLE_WARNING
     from bnnsolve.tables.sources import Source
-    from bnnsolve.training.accuracy import Accuracy
+    from bnnsolve.training.metrics import Accuracy, mean_recall
 
-    stored = open_weights(weights)
+    stored = open_with_notes(model, per_class)
     source = stored.training_source() if data is None else Source.open(data)
-    network, table, examples = stored.read_examples(source, header, per_class)
-    matrix, trained_on_it = network.confusion_matrix(examples), stored.trained_on(source)
-    accuracy, names = Accuracy(int(matrix.trace()), len(table)), network.encoder.classes.names
+    table, encoder = stored.read(source, header), stored.model.encoder
+    matrix = stored.model.confusion_matrix(Examples.encode(table, encoder))
+    accuracy, balanced, names = (
+        Accuracy.of(matrix),
+        100 * mean_recall(matrix),
+        encoder.classes.names,
+    )
     if as_json:
-        result = {**accuracy._asdict(), "accuracy": round(accuracy.percent, 2), "classes": names}
-        result |= {
-            "confusion": matrix.tolist(),
-            "data": str(source.path),
-            "sample": stored.from_sample,
-        }
-        print(json.dumps(result | {"training_data": trained_on_it}))
+        figures = {"accuracy": round(accuracy.percent, 2), "balanced_accuracy": round(balanced, 2)}
+        about = {"data": str(source.path), "training_data": stored.trained_on(source)}
+        classes = {"classes": names, "confusion": matrix.tolist(), "sample": stored.from_sample}
+        print(json.dumps(accuracy._asdict() | figures | classes | about))
         return
     print(f"accuracy: {accuracy}\n\nconfusion matrix (row: true label, column: predicted label):")
     print(*(" ".join(f"{count:4d}" for count in row) for row in matrix.tolist()), sep="\n")
     if names != [str(number) for number in range(len(names))]:
-        print(f"\nlabels, in order: {printable(', '.join(names))}")
+        say("", f"labels, in order: {', '.join(names)}")
     if stored.from_sample:
-        print(f"\n{SAMPLE_WARNING}")
-    note(*table.notes)
-    if trained_on_it:
+        say("", SAMPLE_WARNING)
+    note(*table.notes, *encoder.notes(table))
+    if np.ptp(sizes := matrix.sum(axis=1)) > sizes.max() / 2:
+        note(f"the classes differ in size; the mean of their recalls is {balanced:.2f}%")
+    if stored.trained_on(source):
         note(f"the weights were trained on {source.title}, so this is no held-out figure")
 
 
 def predict(
-    weights: Annotated[
-        Path, typer.Argument(metavar="WEIGHTS", help="Weights, or a study's network.")
-    ],
+    model: ModelPath,
     data: Annotated[str, option("FILE|NAME", "Rows, with or without their label column.")],
+    output: Annotated[
+        Path | None, option("FILE", "Write CSV here. [default: print a label a line]")
+    ] = None,
+    id: Annotated[
+        list[str] | None,
+        option("COLUMNS", "Copy these columns to the CSV. [default: the identifiers]"),
+    ] = None,
+    scores: Annotated[
+        str, option("probabilities|votes|none", "What the CSV gives for each class.")
+    ] = "probabilities",
     header: Header = None,
-    per_class: PerClass = None,
+    per_class: BarePerClass = None,
     as_json: Json = False,
 ) -> None:
-    """Print the predicted label of each row, one to a line."""
+    """Label new rows, with a model or a network of the study.
+
+    \b
+    Example:
+      bnnsolve predict results --data new.csv --output labelled.csv --id customer
+    """
+    from bnnsolve.export import predictions
+    from bnnsolve.files import refuse_to_overwrite, write_atomically
     from bnnsolve.study.network import RealNetwork
     from bnnsolve.tables.sources import Source
 
-    if real := RealNetwork.open(weights):
-        table = Source.open(data).read(header, real.encoder.familiar)
+    if id and not output:
+        raise InputError("--id chooses columns for a CSV file; add --output")
+    source = Source.open(data)
+    if real := RealNetwork.open(model):
+        table, encoder, files = source.read(header, real.encoder.familiar), real.encoder, [model]
         with progress():
-            labels = real.predict(table)
+            labels, columns = real.predict(table), {}
     else:
-        network, table = open_weights(weights).read(
-            Source.open(data), header, per_class, labelled=False
-        )
-        labels = network.predict(table)
-    note(*table.notes)
+        stored = open_with_notes(model, per_class)
+        table, encoder, files = stored.read(source, header), stored.model.encoder, stored.files
+        labels = stored.model.predict(table)
+        columns = predictions.score_columns(stored.model, table, scores) if output else {}
+    note(*table.notes, *encoder.notes(table))
+    if output:
+        refuse_to_overwrite(output, source.path, *files)
+        copied = predictions.copied_columns(table, encoder, id)
+        write_atomically(output, predictions.predictions_csv(table, copied, labels, columns))
+        say(f"wrote {output}: {len(labels)} rows", aside=as_json)
     if as_json:
         print(json.dumps({"labels": labels}))
         return
@@ -99,59 +126,41 @@ def predict(
             f"{len(changed)} label(s) are marked as text, such as {cells[changed[0]]}; "
             "--json gives them exactly"
         )
-    print("\n".join(map(cells.__getitem__, labels)))
+    if not output:
+        print("\n".join(map(cells.__getitem__, labels)))
 
 
 def export(
-    weights: Weights,
-    format: Annotated[
-        str, option("NAME", "python, c, cpp or java to submit; c-header to embed.")
-    ] = "python",
+    model: ModelPath,
     output: Annotated[
         Path | None, option("FILE", "Where to write. [default: standard output]")
     ] = None,
-    per_class: PerClass = None,
+    format: Annotated[
+        str | None,
+        option("NAME", "python, c, cpp or java to submit; c-header. [default: by the ending]"),
+    ] = None,
+    prefix: Annotated[str, option("NAME", "What the names in a header begin with.")] = "bnn",
+    per_class: BarePerClass = None,
 ) -> None:
-    """Write a contest submission, or C code that runs the network."""
-    from bnnsolve.export.c_header import c_header
-    from bnnsolve.export.submission import CONTEST_SHAPES, LANGUAGES, submission
-    from bnnsolve.files import refuse_to_overwrite, write_atomically
-    from bnnsolve.runs.pair import record_path
-    from bnnsolve.runs.store import SAMPLE_WARNING
+    """Write a contest submission, or a C header that runs the model.
 
-    if format not in (*LANGUAGES, "c-header"):
-        raise InputError(f"unknown format {format!r}; choose from {', '.join(LANGUAGES)}, c-header")
+    \b
+    Examples:
+      bnnsolve export results --output submission.py
+      bnnsolve export results --output model.h
+    """
+    from bnnsolve.export.code import source_code
+    from bnnsolve.export.size import size_in_bytes
+    from bnnsolve.files import refuse_to_overwrite, write_atomically
+
+    stored = open_with_notes(model, per_class)
     if output:
-        refuse_to_overwrite(output, weights, record_path(weights))
-    stored = open_weights(weights)
-    network = stored.network(per_class)
-    if format in LANGUAGES and stored.from_sample:
-        raise InputError(f"{weights}: {SAMPLE_WARNING}")
-    code = submission(network.network.weights, format) if format in LANGUAGES else c_header(network)
-    if format in LANGUAGES and network.network.weights.shape not in CONTEST_SHAPES:
-        lines, width = network.network.weights.shape
-        note(f"the judge takes 30 or 150 lines of 51 weights, but these are {lines} of {width}")
+        refuse_to_overwrite(output, *stored.files)
+    code = source_code(stored, format, output, prefix)
+    size = f"the model takes {size_in_bytes(stored.model):,} bytes"
     if output:
         write_atomically(output, code)
-        say(f"wrote {output}")
+        say(f"wrote {output}; {size}")
     else:
         print(code, end="")
-
-
-def download(
-    name: Annotated[
-        str,
-        typer.Argument(
-            metavar="NAME",
-            help="mnist2class, mnist10class, pendigits, optdigits, splice or housing.",
-        ),
-    ],
-    mirror: Annotated[
-        str | None,
-        option("URL", "A folder on another server with the same files.", envvar="BNNSOLVE_MIRROR"),
-    ] = None,
-) -> None:
-    """Fetch a known data set into data/, and check it against its checksum."""
-    from bnnsolve.tables import datasets
-
-    say(*map(str, datasets.download(name, mirror)))
+        note(size)

@@ -1,34 +1,64 @@
-"""Options that several commands share, in groups."""
+"""Options that several commands share. Each dataclass here is a group of them."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from bnnsolve.errors import InputError
 from bnnsolve.search.settings import PLAIN, Settings
 from bnnsolve.solvers import MAXSAT_SOLVERS
+from bnnsolve.training.spread import MOST_RESTARTS, Spread
 
 if TYPE_CHECKING:
     from bnnsolve.encoding.fitting import Columns
 
+# The headings of `--help`, in their order. An option with no heading is a common one.
+COMMON, COLUMNS, IMAGES = "Options", "Columns and classes", "Images"
+NETWORK, SOLVER, SEARCH, CORES = "The network", "The solver", "The search", "Cores and clusters"
+HEADINGS = COMMON, COLUMNS, IMAGES, NETWORK, SOLVER, SEARCH, CORES
+DEFAULTS = Settings()
 
-def option(placeholder: str, text: str, **more: Any) -> Any:
-    return Option(metavar=placeholder, help=text, **more)
+
+def option(placeholder: str, text: str, heading: str = COMMON, **more: Any) -> Any:
+    """Declare an option that takes a value."""
+    return Option(metavar=placeholder, help=text, rich_help_panel=heading, **more)
 
 
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Header = Annotated[
-    bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
+def switch(flags: str, text: str, heading: str = COMMON) -> Any:
+    """Declare an option that takes none."""
+    return Option(flags, help=text, rich_help_panel=heading, show_default=False)
+
+
+ModelPath = Annotated[
+    Path,
+    Argument(metavar="MODEL", help="Weights such as results/best.txt, a run's folder, or a model."),
 ]
-PerClass = Annotated[int | None, option("N", "Perceptrons per class. [default: 15]", min=1)]
-Seed = Annotated[int, option("N", "Seed of every random choice.", min=0)]
-Workers = Annotated[int | None, option("N", "Cores to use. [default: all]", min=1)]
+Json = Annotated[bool, switch("--json", "Print the result as JSON.")]
+Header = Annotated[
+    bool | None,
+    switch("--header/--no-header", "Whether the first row names the columns.", COLUMNS),
+]
+PerClass = Annotated[
+    int | None,
+    option(
+        "N", "Perceptrons for each class. [default: chosen; 15 for the contest]", NETWORK, min=1
+    ),
+]
+BarePerClass = Annotated[
+    int | None,
+    option("N", "Perceptrons a class, of weights with no record. [default: 15]", NETWORK, min=1),
+]
+LabelledData = Annotated[
+    str | None, option("FILE|NAME", "Labelled rows. [default: those that it was trained on]")
+]
+Seed = Annotated[int, option("N", "Seed of every random choice.", SEARCH, min=0)]
+Workers = Annotated[int | None, option("N", "Cores to use. [default: all]", CORES, min=1)]
 Test = Annotated[str | None, option("FILE", "Rows to score once, at the end.")]
+Scheduler = Annotated[
+    str | None, option("ADDRESS", "Run on this Dask scheduler's workers. [default: here]", CORES)
+]
 Solver = Annotated[
     str, option("NAME|COMMAND", f"{', '.join(MAXSAT_SOLVERS)}, or a MaxSAT program's command.")
 ]
@@ -36,121 +66,178 @@ Solver = Annotated[
 
 @dataclass(frozen=True)
 class DataOptions:
+    """The rows, and which of their columns are the inputs and the label."""
+
     data: Annotated[
-        str | None,
-        option(
-            "FILE|NAME", "A table or a known set. [default: data/mnist2_train.txt, else the sample]"
-        ),
+        str | None, option("FILE|NAME", "A table, images or a known set. [default: the contest's]")
     ] = None
     label: Annotated[
         str | None, option("COLUMN", "The column to predict, by name or number from 0.")
     ] = None
-    drop: Annotated[list[str] | None, option("COLUMNS", "Leave these columns out.")] = None
-    keep: Annotated[list[str] | None, option("COLUMNS", "Use these columns, and no others.")] = None
+    drop: Annotated[list[str] | None, option("COLUMNS", "Leave these columns out.", COLUMNS)] = None
+    keep: Annotated[list[str] | None, option("COLUMNS", "Use only these columns.", COLUMNS)] = None
+    type: Annotated[
+        list[str] | None,
+        option("COLUMN=TYPE", "Set a column's type, such as zip=category.", COLUMNS),
+    ] = None
     header: Header = None
+    one_vs_rest: Annotated[
+        str | None, option("LABEL", "Tell this label from all the others.", COLUMNS)
+    ] = None
+    pixel_groups: Annotated[
+        str | None, option("N|contest", "Give each group of pixels one bit.", IMAGES)
+    ] = None
+    bias: Annotated[
+        bool | None,
+        switch("--bias/--no-bias", "Add constant inputs. [default: but for the contest]", NETWORK),
+    ] = None
 
     @property
     def columns(self) -> "Columns":
+        """Return the choices as the encoder takes them."""
         from bnnsolve.encoding.fitting import Columns
 
-        return Columns(self.label, self.drop or (), self.keep or ())
+        pairs = [entry.rpartition("=") for entry in self.type or ()]
+        if faulty := [kind for name, _, kind in pairs if not name]:
+            raise InputError(f"--type takes COLUMN=TYPE, such as zip=category, not {faulty[0]!r}")
+        return Columns(
+            self.label,
+            self.drop or (),
+            self.keep or (),
+            types={name: kind for name, _, kind in pairs},
+            bias=self.bias,
+            one_vs_rest=self.one_vs_rest,
+            pixel_groups=_number_or("contest", "--pixel-groups", self.pixel_groups),
+        )
 
 
 @dataclass(frozen=True)
 class SolverOptions:
-    batch: Annotated[int, option("N", "The most constraints, or rows, in a subproblem.")] = (
-        Settings.batch
+    """What the exact solver is given."""
+
+    batch: Annotated[int, option("N", "The most constraints, or rows, in one model.", SOLVER)] = (
+        DEFAULTS.batch
     )
     free: Annotated[
-        str | None, option("WEIGHTS|all", "Free weights in a subproblem. [default: adapts]")
+        str | None, option("WEIGHTS|all", "Free weights in one model. [default: adapts]", SOLVER)
     ] = None
     plain: Annotated[
-        bool,
-        Option("--plain", help="One model of the whole network, for the correct rows of a batch."),
+        bool, switch("--plain", "Solve the textbook model: all the weights, one batch.", SOLVER)
     ] = False
     max_margin: Annotated[
-        bool, Option("--max-margin", help="As --plain, then widen the margins of the signs.")
+        bool, switch("--max-margin", "As --plain, then widen the margins of the signs.", SOLVER)
     ] = False
     symmetry: Annotated[
-        bool | None, Option(help="Break a whole network's symmetries. [default: if it is small]")
+        bool | None,
+        switch("--symmetry/--no-symmetry", "Break symmetries. [default: if small]", SOLVER),
     ] = None
 
 
 @dataclass(frozen=True)
 class SearchOptions:
-    time: Annotated[float, option("SECONDS", "For the whole search, warm start included.")] = (
-        Settings.time
-    )
-    rounds: Annotated[
-        int | None, option("N", "Counted work in place of --time; repeats exactly.")
+    """The network, the objective and the budget."""
+
+    time: Annotated[
+        float | None, option("SECONDS", "How long to train. [default: 60; crossval: 5 a fold]")
     ] = None
-    seed: Seed = Settings.seed
-    workers: Workers = None
-    start: Annotated[
-        str | None, option("anneal|random|FILE", "The first weights. [default: anneal]")
+    max_bytes: Annotated[int | None, option("N", "The largest model to allow, as C tables.")] = None
+    class_weight: Annotated[
+        str | None, option("balanced|none", "With balanced, every class counts the same.", COLUMNS)
     ] = None
-    margin: Annotated[int | None, option("VOTES", "Votes to spare; 0 counts correct rows.")] = None
-    noise: Annotated[float | None, option("FRACTION", "Inputs redrawn in a copy of a row.")] = None
-    blend: Annotated[
-        float | None, option("FRACTION", "Inputs that a copy takes from near rows.")
+    warp: Annotated[
+        float | None, option("STRENGTH", "Train on warped images; 0 is off. [default: on]", IMAGES)
     ] = None
-    emphasis: Annotated[int, option("N", "Extra copies of rows near another class.")] = (
-        Settings.emphasis
-    )
+    network: Annotated[
+        str, option("auto|binary|sparse", "Weights of -1 and +1, or also of 0.", NETWORK)
+    ] = DEFAULTS.network
     per_class: PerClass = None
+    rounds: Annotated[
+        int | None, option("N", "Counted work in place of the clock; repeats exactly.", SEARCH)
+    ] = None
+    seed: Seed = DEFAULTS.seed
+    start: Annotated[
+        str | None, option("anneal|random|MODEL", "The first weights. [default: anneal]", SEARCH)
+    ] = None
+    margin: Annotated[
+        int | None, option("VOTES", "Votes to spare; 0 counts correct rows.", SEARCH)
+    ] = None
+    noise: Annotated[
+        float | None, option("FRACTION", "Inputs that are redrawn in an augmented row.", SEARCH)
+    ] = None
+    blend: Annotated[
+        float | None, option("FRACTION", "Inputs that it takes from near rows.", SEARCH)
+    ] = None
+    emphasis: Annotated[
+        int | None, option("N", "Extra draws of rows near another class.", SEARCH)
+    ] = None
+    jitter: Annotated[
+        float | None, option("FRACTION", "How far its numbers move along their range.", SEARCH)
+    ] = None
+    price: Annotated[
+        float | None, option("VOTES", "The cost of a sparse network's non-zero weight.", SEARCH)
+    ] = None
+    workers: Workers = None
 
     @property
     def start_file(self) -> Path | None:
+        """Return the model that `--start` names, if it names one."""
         return None if self.start in (None, "anneal", "random") else Path(self.start or "")
 
     def settings(
-        self, engine: str, solving: SolverOptions, solver: str = Settings.solver
+        self, engine: str, solving: SolverOptions, solver: str, class_weight: str | None
     ) -> Settings:
-        """What is spelled out wins over what --plain stands for."""
-        free = solving.free
-        if free not in (None, "all") and not str(free).isdecimal():
-            raise InputError(f"--free takes a number of weights or 'all', not {free!r}")
-        given = vars(self) | {"free": int(free) if free and free.isdecimal() else free}
+        """Join the options. What is spelled out wins over what --plain or the data stand for."""
+        given = vars(self) | {"free": _number_or("all", "--free", solving.free)}
         chosen: dict[str, Any] = dict(PLAIN) if solving.plain or solving.max_margin else {}
         chosen |= {name: value for name, value in given.items() if value is not None}
         if solving.symmetry and chosen.get("free") != "all":
             raise InputError("--symmetry is for a model of the whole network; add --plain")
+        if chosen.setdefault("class_weight", class_weight) == "none":
+            del chosen["class_weight"]
         chosen |= {"symmetry": solving.symmetry, "max_margin": solving.max_margin}
         return Settings(engine=engine, batch=solving.batch, solver=solver, **chosen)
 
 
 @dataclass(frozen=True)
+class SpreadOptions:
+    """Where folds and restarts run."""
+
+    task_workers: Annotated[
+        int, option("N", "Cores for each fold or restart.", CORES, min=1, max=1024)
+    ] = 1
+    scheduler: Scheduler = None
+
+    @property
+    def spread(self) -> Spread:
+        """Return the options as training takes them."""
+        return Spread(**vars(self))
+
+
+@dataclass(frozen=True)
+class RestartOptions(SpreadOptions):
+    """How many searches a training command makes."""
+
+    restarts: Annotated[
+        int,
+        option("N", "Searches, of which the most robust wins.", SEARCH, min=1, max=MOST_RESTARTS),
+    ] = 1
+
+
+@dataclass(frozen=True)
 class RunOptions:
-    test: Test = None
+    """What a run holds out, and where its results go."""
+
     holdout: Annotated[
         float | None, option("FRACTION", "Hold out rows to score once, at the end.")
     ] = None
+    test: Test = None
     out: Annotated[Path, option("DIR", "Where runs and best.txt are kept.")] = Path("results")
     json: Json = False
 
 
-def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each dataclass parameter as options of their own."""
-    parameters = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        n: p.annotation for n, p in parameters.items() if is_dataclass(p.annotation)
-    }
-    flat = [
-        member.replace(kind=member.KEYWORD_ONLY)
-        for name, parameter in parameters.items()
-        for member in (
-            inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
-        )
-    ]
-
-    @functools.wraps(command)
-    def flattened(**given: Any) -> None:
-        filled = {
-            name: group(**{field: given.pop(field) for field in group.__dataclass_fields__})
-            for name, group in groups.items()
-        }
-        command(**given, **filled)
-
-    flattened.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    flattened.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    return flattened
+def _number_or(word: str, flag: str, value: str | None) -> Any:
+    if value in (None, word):
+        return value
+    if not str(value).isdecimal():
+        raise InputError(f"{flag} takes a number or {word!r}, not {value!r}")
+    return int(str(value))

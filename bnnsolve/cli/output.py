@@ -25,16 +25,22 @@ def with_flags(message: str) -> str:
 
 
 def tell(text: str) -> None:
-    """To standard error. A search goes on although nobody reads it any more."""
+    """Write a line to standard error. A search goes on although nobody reads it any more."""
     with suppress(OSError):
         print(printable(text), file=sys.stderr, flush=True)
 
 
 def note(*notes: str) -> None:
+    """Tell the user something that is no result."""
     for text in notes:
         tell(f"note: {with_flags(text)}")
 
 
 def say(*lines: str, aside: bool = False) -> None:
-    """Results, in which users' text cannot steer the terminal. An aside makes way for JSON."""
+    """Print results, in which users' text cannot steer the terminal. An aside makes way for JSON."""
     print(*map(printable, lines), sep="\n", file=sys.stderr if aside else sys.stdout, flush=True)
+
+
+def say_about(*lines: str, aside: bool = False) -> None:
+    """Print results that may name options."""
+    say(*map(with_flags, lines), aside=aside)

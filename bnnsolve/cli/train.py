@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,20 +10,20 @@ import typer
 
 from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.options import (
+    DEFAULTS,
     DataOptions,
+    RestartOptions,
     RunOptions,
     SearchOptions,
     Solver,
     SolverOptions,
 )
-from bnnsolve.cli.output import note, say, tell
-from bnnsolve.cli.progress import Show, progress
-from bnnsolve.cli.spreading import RestartOptions
-from bnnsolve.search.settings import Settings
+from bnnsolve.cli.output import note, say, say_about, tell
+from bnnsolve.cli.progress import progress
+from bnnsolve.errors import InputError
 
 if TYPE_CHECKING:
-    from bnnsolve.runs.recording import Recorder
-    from bnnsolve.training.restarts import Restarts
+    from bnnsolve.training.result import Result
 
 
 def cpsat(
@@ -31,11 +31,17 @@ def cpsat(
     data: DataOptions,
     search: SearchOptions,
     solving: SolverOptions,
-    spread: RestartOptions,
+    restarts: RestartOptions,
     run: RunOptions,
 ) -> None:
-    """Train with CP-SAT, after a warm start by annealing."""
-    _train(context, data, search, search.settings("cpsat", solving), spread, run)
+    """Train by annealing, then with CP-SAT. Start with this one.
+
+    \b
+    Examples:
+      bnnsolve cpsat --time 600
+      bnnsolve cpsat --data customers.csv --label plan --holdout 0.2 --time 10
+    """
+    _train("cpsat", context, data, search, solving, restarts, run)
 
 
 def maxsat(
@@ -43,115 +49,116 @@ def maxsat(
     data: DataOptions,
     search: SearchOptions,
     solving: SolverOptions,
-    spread: RestartOptions,
+    restarts: RestartOptions,
     run: RunOptions,
-    solver: Solver = Settings.solver,
+    solver: Solver = DEFAULTS.solver,
 ) -> None:
-    """Train with weighted MaxSAT, after a warm start by annealing."""
-    _train(context, data, search, search.settings("maxsat", solving, solver), spread, run)
+    """Train by annealing, then with weighted MaxSAT.
+
+    \b
+    Example:
+      bnnsolve maxsat --solver rc2
+    """
+    _train("maxsat", context, data, search, solving, restarts, run, solver)
 
 
 def anneal(
     context: typer.Context,
     data: DataOptions,
     search: SearchOptions,
-    spread: RestartOptions,
+    restarts: RestartOptions,
     run: RunOptions,
 ) -> None:
-    """Train by simulated annealing alone."""
-    _train(context, data, search, search.settings("anneal", SolverOptions()), spread, run)
+    """Train by annealing alone, which suits short runs.
+
+    \b
+    Example:
+      bnnsolve anneal --data customers.csv --label plan --time 2
+    """
+    _train("anneal", context, data, search, SolverOptions(), restarts, run)
 
 
 def _train(
+    engine: str,
     context: typer.Context,
     data: DataOptions,
     search: SearchOptions,
-    settings: Settings,
-    spread: RestartOptions,
+    solving: SolverOptions,
+    restarts: RestartOptions,
     run: RunOptions,
+    solver: str = DEFAULTS.solver,
 ) -> None:
     with Interruption().listening() as interruption:
-        from bnnsolve.report import text as summary
+        from bnnsolve.report import text
+        from bnnsolve.runs.best import Entry, update_best
         from bnnsolve.runs.folders import output_folder
-        from bnnsolve.runs.job import Job
+        from bnnsolve.runs.recording import stored_model
+        from bnnsolve.runs.store import BEST, WEIGHTS, open_model
         from bnnsolve.tables.sources import Source
+        from bnnsolve.training.dataset import Dataset
 
-        folder = interruption.tidying.enter_context(output_folder(run.out, settings.engine))
-        source = Source.open(data.data)
-        job = Job.prepare(
-            source, data.columns, data.header, run.test, run.holdout, search.start_file, search.seed
+        source, start = Source.open(data.data), None
+        settings = search.settings(engine, solving, solver, source.class_weight(data.columns))
+        weights = interruption.tidying.enter_context(output_folder(run.out, engine)) / WEIGHTS
+        if search.start_file:
+            start = (first := open_model(search.start_file, search.per_class)).as_start()
+            note(*first.notes)
+        dataset = Dataset.read(
+            source, data.columns, data.header, run.test, run.holdout, search.seed, start
         )
-        settings = replace(settings, per_class=job.per_class(search.per_class))
-        encoder, rows = job.training.encoder, len(job.training)
-        opening = summary.describe_data(source, job.table, encoder)
-        say(*opening, aside=run.json)
-        note(*job.start.notes if job.start else ())
+        say_about(*text.describe_dataset(dataset), aside=run.json)
 
-        from bnnsolve.runs.best import BEST, WEIGHTS, update_best
-        from bnnsolve.runs.recording import Recorder
-        from bnnsolve.training.restarts import Restarts
+        from bnnsolve.training.train import train
 
-        weights, slots = folder / WEIGHTS, 1
-        if spread.restarts > 1:
-            settings, slots = spread.share(settings)
-        start = job.start.weights if job.start else None
-        restarts = Restarts(job.training, settings, spread.restarts, start)
-        recorder = Recorder(job, weights, shlex.join(["bnnsolve", *context.obj]))
+        command = shlex.join(["bnnsolve", *context.obj])
         try:
             with progress() as show:
-                fault = _search(restarts, spread.scheduler, slots, recorder, interruption, show)
-            training, account = restarts.standing()
-            stored = recorder.finish(training, account)
-            verdict = update_best(run.out, stored, interruption.stop)
+                result = train(
+                    dataset,
+                    settings,
+                    spread=restarts.spread,
+                    listener=interruption.watching(show),
+                    stop=interruption.stop,
+                    checkpoint=_saver(weights, command),
+                )
+            stored = stored_model(result, command).write(weights)
+            entry = Entry(stored, settings, dataset.ranking(settings.class_weight).score)
+            verdict = update_best(run.out, entry, interruption.stop)
         except OSError as error:
             raise _with_what_is_left(error, weights) from None
 
-    assert stored.record
     if run.json:
         best = {"path": str(run.out / BEST), "holds": verdict.reason}
-        record = summary.without_encoder(stored.record)
-        print(json.dumps({"path": str(weights), "best": best, **record}))
+        best["displaced"] = str(verdict.kept or "")
+        print(json.dumps({"path": str(weights), "best": best, **text.as_json(entry.record)}))
     else:
-        if account:
-            say(*summary.describe_restarts(account))
-        say(*summary.describe_search(training.outcome, encoder, rows))
-        say(*summary.describe_result(stored.record, weights, run.out / BEST, verdict))
-    if fault:
-        raise fault
+        say(*text.describe_training(result), *text.describe_weights(stored))
+        say(*text.describe_verdict(verdict, entry.record, run.out / BEST))
+    if result.search.solver_error:
+        raise ChildProcessError(result.search.solver_error)
+    if not (result.improved or interruption.exit_status):
+        raise InputError("the search never improved on its start; give it more `time`")
     raise typer.Exit(interruption.exit_status)
 
 
-def _search(
-    restarts: "Restarts",
-    scheduler: str | None,
-    slots: int,
-    recorder: "Recorder",
-    interruption: Interruption,
-    show: Show,
-) -> ChildProcessError | None:
-    """A solver that fails is no reason to give up the weights so far, so its fault is returned."""
-    from bnnsolve.report.text import describe_snapshot
-    from bnnsolve.runs.checkpoints import Checkpoints
-    from bnnsolve.search.result import SearchResult
+def _saver(weights: Path, command: str) -> Callable[["Result"], None]:
+    """Return what saves a checkpoint. It tells of a full disk once, and not every few seconds."""
+    from bnnsolve.runs.recording import stored_model
 
-    stop = interruption.stop
-    checkpoints = Checkpoints(lambda: recorder.checkpoint(*restarts.standing()), tell, stop)
+    failing = False
 
-    def watch(number: int, outcome: SearchResult) -> None:
-        interruption.searching = checkpoints.unsaved = True
-        latest = outcome.report.history[-1]
-        which = f"restart {number + 1} of {restarts.count}, " if restarts.count > 1 else ""
-        state = describe_snapshot(latest, len(restarts.examples))
-        show(restarts.fraction, f"{which}{latest.stage}: {state}")
-
-    with checkpoints.running():
+    def save(result: "Result") -> None:
+        nonlocal failing
         try:
-            restarts.run(scheduler, slots, stop, watch)
-        except ChildProcessError as fault:
-            if not restarts.latest:
-                raise
-            return fault
-    return None
+            stored_model(result, command).write(weights)
+        except OSError as error:
+            if not failing:
+                tell(f"a checkpoint failed ({error.strerror}); the search goes on")
+            failing = True
+            raise
+        failing = False
+
+    return save
 
 
 def _with_what_is_left(error: OSError, weights: Path) -> OSError:

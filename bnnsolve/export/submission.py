@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from bnnsolve.arrays import Signs
-from bnnsolve.model import format_weights
-
-CONTEST_SHAPES = (30, 51), (150, 51)
+from bnnsolve.runs.weights import format_signs
 
 
 class Language(NamedTuple):
+    """The text around the lines of weights, and the statement that prints one."""
+
     opening: str
     line: str
     closing: str
@@ -29,6 +29,9 @@ LANGUAGES = {
 }
 
 
-def submission(weights: Signs, language: str) -> str:
+def submission(weights: Signs, language: str, name: str = "Main") -> str:
+    """Return the program. Kattis runs the Java class that has the `name` of its file."""
     opening, line, closing = LANGUAGES[language]
-    return opening + "".join(map(line.format, format_weights(weights).splitlines())) + closing
+    if name.isidentifier():
+        opening = opening.replace("class Main", f"class {name}")
+    return opening + "".join(map(line.format, format_signs(weights).splitlines())) + closing

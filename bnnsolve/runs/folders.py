@@ -12,7 +12,7 @@ from bnnsolve.errors import InputError
 
 @contextmanager
 def output_folder(out: Path, run_of: str | None = None) -> Iterator[Path]:
-    """`out`, or a new folder in it for a run of the given command. It is known to be writable."""
+    """Yield `out`, or a new folder in it for a run of the given command, known to be writable."""
     made: list[Path] = []  # the innermost first
     try:
         try:
@@ -26,7 +26,7 @@ def output_folder(out: Path, run_of: str | None = None) -> Iterator[Path]:
                 probe.write(b"\n")
         except OSError as error:
             cause = "not a folder" if isinstance(error, FileExistsError) else error.strerror
-            raise InputError(f"cannot write to {out}: {cause}; choose another --out") from None
+            raise InputError(f"cannot write to {out}: {cause}; choose another `out`") from None
         yield folder
     finally:
         for path in made:

@@ -1,86 +1,96 @@
-"""A run's record: how its weights came about."""
+"""From a result to its record."""
 
-from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import to_builtins
+import msgspec
 
-from bnnsolve.model import weights_digest
-from bnnsolve.runs.job import Job
-from bnnsolve.runs.record import FORMAT, Record
-from bnnsolve.runs.store import Stored
-from bnnsolve.training.accuracy import Accuracy
-from bnnsolve.training.train import Training
+from bnnsolve.export.size import size_in_bytes
+from bnnsolve.runs.record import (
+    FORMAT,
+    Data,
+    HeldOut,
+    Record,
+    Scalar,
+    StoredNetwork,
+    Training,
+    Weights,
+    record_bytes,
+)
+from bnnsolve.runs.store import StoredModel
+from bnnsolve.runs.weights import digest, format_weights
+from bnnsolve.training.ranking import VERSION
+from bnnsolve.training.result import Result
 from bnnsolve.versions import versions
 
 
-@dataclass
-class Recorder:
-    job: Job
-    path: Path  # of the weights
-    command: str
-    settings: Record | None = None  # for weights that no search of ours has found
-    started: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
+def stored_model(
+    result: Result, command: str = "", labels: list[Scalar] | None = None
+) -> StoredModel:
+    """Return a result's model with its record, ready to be written."""
+    model, shape = result.model, result.model.network.architecture
+    status = "interrupted" if result.search.interrupted else "finished"
+    record = Record(
+        format=FORMAT,
+        status=status if result.finished else "running",
+        started=result.started,
+        weights=Weights(
+            digest(format_weights(model.network)),
+            **vars(shape),
+            bytes=size_in_bytes(model),
+            submittable=model.suits_the_judge,
+        ),
+        data=_data(result),
+        training=_training(result),
+        # The seed is the one that the user gave, which also drew the held-out rows.
+        settings=msgspec.to_builtins(result.search.settings) | {"seed": result.asked.seed},
+        command=command,
+        held_out=_held_out(result),
+        versions=versions(),
+        search=result.search.report,
+        encoder=model.encoder,
+        restarts=result.restarts,
+        selection=result.selection and result.selection.candidates,
+        calibration=model.calibration,
+        labels=labels,
+        network=StoredNetwork.of(model.network),
+    )
+    return StoredModel(Path(), model, record, record_bytes(record))
 
-    def checkpoint(self, training: Training, restarts: Record | None = None) -> None:
-        self._save(training, restarts, "running", None)
 
-    def finish(self, training: Training, restarts: Record | None = None) -> Stored:
-        """Score the held-out rows, for the first and only time."""
-        job, held_out = self.job, None
-        if job.held_out:
-            accuracy = Accuracy(training.network.count_correct(job.held_out), len(job.held_out))
-            held_out = {
-                "file": job.test_source.path.name if job.test_source else None,
-                "sha256": job.test_source.sha256 if job.test_source else None,
-                **accuracy._asdict(),
-                "accuracy": accuracy.percent,
-                "interval": list(accuracy.interval),
-                "not_held_out": job.leak,
-            }
-        status = "interrupted" if training.outcome.interrupted else "finished"
-        return self._save(training, restarts, status, held_out)
+def ranking_name(result: Result) -> str:
+    """Name the way in which a result's robust accuracy was worked out."""
+    return f"{VERSION} {result.asked.class_weight or 'unweighted'}"
 
-    def _save(
-        self, training: Training, restarts: Record | None, status: str, held_out: Record | None
-    ) -> Stored:
-        job, network, outcome = self.job, training.network, training.outcome
-        record = {
-            "format": FORMAT,
-            "status": status,
-            "started": self.started,
-            "command": self.command,
-            "weights": {
-                "sha256": weights_digest(network.network.weights),
-                "classes": len(network.encoder.classes.names),
-                "per_class": network.network.architecture.per_class,
-                "inputs": network.encoder.width,
-            },
-            "data": {
-                "source": job.source.reference.source,
-                "file": job.source.path.name,
-                "sha256": job.source.sha256,
-                "fingerprint": job.table.fingerprint,
-                "rows": len(job.table),
-                "header": job.table.named and not job.source.known,
-                "sample": False,
-            },
-            "training": {
-                **training.accuracy._asdict(),
-                "accuracy": training.accuracy.percent,
-                "robust_accuracy": training.robust_accuracy().percent,
-                "holdout": job.holdout,
-                "fingerprint": job.training.fingerprint,
-                "rows_seen": job.rows_seen,
-            },
-            "held_out": held_out,
-            "settings": self.settings or asdict(outcome.settings),
-            "versions": versions(),
-            "search": to_builtins(outcome.report),
-            "restarts": restarts,
-            "encoder": network.encoder.to_json(),
-        }
-        stored = Stored(self.path, network.network.weights, record)
-        stored.write()
-        return stored
+
+def _data(result: Result) -> Data:
+    dataset, source = result.dataset, result.dataset.source
+    table, (_, fingerprint) = dataset.whole or dataset.table, dataset.fingerprints
+    if not source:
+        return Data("", table.source, None, fingerprint, len(table), table.named)
+    header = table.named and not source.known
+    return Data(source.address, source.path.name, source.sha256, fingerprint, len(table), header)
+
+
+def _training(result: Result) -> Training:
+    return Training(
+        correct=result.search.correct,
+        rows=len(result.examples),
+        accuracy=result.accuracy.percent,
+        robust_accuracy=result.robust_accuracy,
+        holdout=result.dataset.holdout,
+        fingerprint=result.examples.fingerprint,
+        rows_seen=result.rows_seen,
+        table=result.dataset.fingerprints[0],
+        ranking=ranking_name(result),
+        improved=result.improved,
+    )
+
+
+def _held_out(result: Result) -> HeldOut | None:
+    scores, source = result.held_out, result.dataset.test_source
+    return scores and HeldOut(
+        **msgspec.structs.asdict(scores),
+        file=source and source.path.name,
+        sha256=source and source.sha256,
+        not_held_out=result.leak,
+    )

@@ -1,111 +1,214 @@
-"""Weights on disk, with the record that lies beside them under the same name."""
+"""Models on disk: a record, which is a whole model, and the weights file that is made from it."""
 
-from dataclasses import dataclass
+import codecs
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
+import numpy as np
+from msgspec import structs
 
-from bnnsolve.arrays import Signs
 from bnnsolve.encoding.encoder import Encoder
-from bnnsolve.encoding.examples import Examples
 from bnnsolve.errors import InputError
-from bnnsolve.model import Model, binary_model, check_shape
-from bnnsolve.runs.pair import read_pair, record_path, write_pair
-from bnnsolve.runs.record import Record
-from bnnsolve.search.settings import DEFAULT_PER_CLASS
-from bnnsolve.tables.sources import Reference, Source
+from bnnsolve.files import write_atomically
+from bnnsolve.model import Model
+from bnnsolve.network import CONTEST_PER_CLASS, Network
+from bnnsolve.runs.record import (
+    FORMAT,
+    Record,
+    StoredNetwork,
+    decode_record,
+    read_standing,
+    record_bytes,
+)
+from bnnsolve.runs.replace import hidden_path, record_path, replace_both
+from bnnsolve.runs.weights import (
+    SPARSE_HEADING,
+    bare_network,
+    digest,
+    format_signs,
+    format_weights,
+    read_weights,
+)
+from bnnsolve.tables.sources import Source
 from bnnsolve.tables.table import Table
+from bnnsolve.training.dataset import Start
 
+BEST = "best.txt"
+WEIGHTS = "weights.txt"
 SAMPLE_WARNING = (
-    "These weights come from the embedded sample and cannot be submitted: the judge's inputs "
-    "differ, so they would score at chance. Run `bnnsolve download mnist2class` and train again."
+    "These weights come from the sample that bnnsolve 0.2.0 embedded, and cannot be submitted: "
+    "the judge's inputs differ, so they would score at chance. Train again."
 )
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredModel:
+    """A model with its record. Bare weights have no record: their inputs are the row's bits."""
+
     path: Path
-    weights: Signs
-    record: Record | None  # None if there is none, or if it describes other weights
+    model: Model
+    record: Record | None = None
+    content: bytes = b""  # of the record's file, so that a copy keeps every key and the seal
 
-    @staticmethod
-    def open(path: Path) -> "Stored":
+    def write(self, path: Path) -> "StoredModel":
+        """Write the weights and their record. A failure or a kill leaves the old two or the new."""
         if path.suffix == ".json":
-            raise InputError(f"{path} is a record; the weights are in {path.with_suffix('.txt')}")
-        weights, record = read_pair(path)
-        if record:
-            claimed = record["weights"]
-            if weights.shape != (claimed["classes"] * claimed["per_class"], claimed["inputs"]):
-                raise InputError(
-                    f"{record_path(path)}: the record is damaged: it gives {path} another shape"
-                )
-        return Stored(path, weights, record)
+            raise InputError(f"{path} would be the name of the record; end it in .txt")
+        replace_both(path, format_weights(self.model.network), self.content)
+        return replace(self, path=path)
 
-    def write(self) -> None:
-        """Whenever this fails or is killed, `open` gives the old pair or the new one."""
-        if self.path.suffix == ".json":
-            raise InputError(f"{self.path} would be the name of the record; end it in .txt")
-        write_pair(self.path, self.weights, self.record)
+    def save(self, path: Path) -> None:
+        """Write the model as one file, which every command takes."""
+        if self.record and self.record.network:
+            write_atomically(path, self.content)
+        elif self.record:
+            network = StoredNetwork.of(self.model.network)
+            whole = structs.replace(self.record, format=FORMAT, network=network)
+            write_atomically(path, record_bytes(whole))
+        else:
+            write_atomically(path, format_weights(self.model.network))
+
+    @property
+    def files(self) -> list[Path]:
+        """Return the files that belong to the model, which no output may replace."""
+        return [self.path, record_path(self.path), self.path.with_suffix(".txt")]
 
     @property
     def notes(self) -> list[str]:
+        """Say what a user of this model should know."""
         beside = record_path(self.path)
         ignored = not self.record and beside.is_file()
         return [f"{beside} describes other weights, so it is ignored"] if ignored else []
 
     @property
     def from_sample(self) -> bool:
-        return bool(self.record and self.record["data"]["sample"])
+        """Say whether the weights were trained on the sample that 0.2.0 embedded."""
+        return bool(self.record and self.record.data.sample)
 
-    @property
-    def encoder(self) -> Encoder | None:
-        return Encoder.from_json(self.record["encoder"]) if self.record else None
+    def as_start(self) -> Start:
+        """Return the model as the start of another run."""
+        start = Start(self.model, str(self.path))
+        return (
+            replace(start, rows_seen=(*self.record.training.rows_seen,)) if self.record else start
+        )
 
-    def network(self, per_class: int | None = None, widths: tuple[int, ...] = ()) -> Model:
-        """Without a record, the inputs are taken as they are and the classes are numbered."""
-        if encoder := self.encoder:
-            assert self.record
-            network = binary_model(self.weights, self.record["weights"]["per_class"], encoder)
-            if per_class not in (None, stored := network.network.architecture.per_class):
-                raise InputError(f"{self.path} has {stored} perceptrons per class, not {per_class}")
-            return network
-        per_class = per_class or DEFAULT_PER_CLASS
-        check_shape(self.path, self.weights, per_class, widths)
-        lines, width = self.weights.shape
-        return binary_model(self.weights, per_class, Encoder.for_bits(width, lines // per_class))
+    def trained_on(self, source: Source) -> bool:
+        """Say whether a file is the very one that the record names."""
+        return bool(self.record and self.record.data.sha256 == source.sha256)
 
-    def read(
-        self, source: Source, header: bool | None, per_class: int | None, labelled: bool
-    ) -> tuple[Model, Table]:
-        """The network, and a table that is read in the light of what the network knows."""
-        encoder = self.encoder
-        table = source.read(header, encoder.familiar if encoder else None)
-        if not encoder and any(column.words.all() for column in table.columns):
+    def training_source(self) -> Source:
+        """Find the data that the record names, provided that it is unchanged."""
+        if self.record and self.record.data.sha256:
+            return Source.find(self.record.data, self.path)
+        if not self.record and self.model.network.architecture.suits_the_judge:
+            return Source.contest(self.model.network.architecture.classes)
+        raise InputError(f"{self.path} has no record that names its data; give a file with `data`")
+
+    def read(self, source: Source, header: bool | None = None) -> Table:
+        """Read rows in the light of what the model knows, and the training file as in training."""
+        if self.record:
+            if header is None and self.trained_on(source):
+                header = self.record.data.header
+            return source.read(header, self.model.encoder.familiar)
+        table, shape = source.read(header), self.model.network.architecture
+        if any(column.words.all() for column in table.columns):
             raise InputError(
                 f"{self.path} has no record of its own ({record_path(self.path)}), "
                 f"which says how to encode the text in {source.title}"
             )
-        count = len(table.columns)
-        return self.network(per_class, (count - 1,) if labelled else (count - 1, count)), table
-
-    def trained_on(self, source: Source) -> bool:
-        return bool(self.record and self.record["data"]["sha256"] == source.sha256)
-
-    def read_examples(
-        self, source: Source, header: bool | None, per_class: int | None
-    ) -> tuple[Model, Table, Examples]:
-        """Labelled rows. The training file is read as it was in training."""
-        if self.record and self.trained_on(source) and header is None:
-            header = self.record["data"]["header"]
-        network, table = self.read(source, header, per_class, labelled=True)
-        return network, table, Examples.encode(table, network.encoder)
-
-    def training_source(self) -> Source:
-        """The data that the record names, provided that it is unchanged."""
-        if not self.record:
-            if len(self.weights) == 30:
-                return Source.open(None)
+        if len(table.columns) - shape.inputs not in (0, 1):
             raise InputError(
-                f"{self.path} has no record that names its data; give the file with --data"
+                f"{self.path} has lines of {shape.inputs} weights, but the width of {source.title} "
+                f"is {len(table.columns)} columns"
             )
-        return Source.find(msgspec.convert(self.record["data"], Reference), self.path)
+        return table
+
+
+def open_model(path: Path, per_class: int | None = None) -> StoredModel:
+    """Open weights, a record, a saved model, a run's folder, or a folder with a best.txt."""
+    path = _weights_in(path) if path.is_dir() else path
+    while True:
+        if not path.is_file():
+            path.stat()  # names the cause if nothing is there
+            raise InputError(f"{path} is a pipe or a device; save the model to a file")
+        content = path.read_bytes()
+        stored = _open_file(path, content, per_class)
+        # A writer may have replaced these weights, and cleared their record away, meanwhile.
+        if stored.record or path.read_bytes() == content:
+            break
+    if per_class not in (None, has := stored.model.network.architecture.per_class):
+        raise InputError(f"{path} has {has} perceptrons per class, not {per_class}")
+    return stored
+
+
+def refuse_to_replace_stranger(path: Path) -> None:
+    """Refuse to put a record in the place of some other JSON file."""
+    try:
+        if path.exists():
+            read_standing(path)
+    except InputError:
+        raise InputError(f"the record would overwrite {path}; choose another `output`") from None
+
+
+def _weights_in(folder: Path) -> Path:
+    for name in (WEIGHTS, BEST):
+        if (folder / name).is_file():
+            return folder / name
+    runs = sorted(path.parent for path in folder.glob(f"*/{WEIGHTS}"))
+    hint = f"; name one of its runs, such as {runs[-1]}" if runs else ""
+    raise InputError(f"{folder} holds no {WEIGHTS} or {BEST}{hint}")
+
+
+def _open_file(path: Path, content: bytes, per_class: int | None) -> StoredModel:
+    if path.suffix == ".json" or content.lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(b"{"):
+        record = decode_record(path, content)
+        if record.network:
+            return _with_record(path, record, content)
+        # A record of format 1 is not a whole model.
+        weights = path.with_suffix(".txt")
+        if stored := _find_record(weights, format_signs(read_weights(weights))):
+            return stored
+        raise InputError(f"{path} describes other weights than those in {weights}")
+
+    text = "".join(f"{line}\n" for line in content.decode("utf-8-sig", "replace").splitlines())
+    if stored := _find_record(path, text):
+        return stored
+    if SPARSE_HEADING in text:
+        raise InputError(
+            f"{path} only lists a sparse network; the model is its record, {record_path(path)}, "
+            "which is missing or describes other weights"
+        )
+    signs = read_weights(path)
+    if stored := _find_record(path, format_signs(signs)):
+        return stored
+    network = bare_network(path, signs, per_class or CONTEST_PER_CLASS)
+    shape = network.architecture
+    return StoredModel(path, Model(network, Encoder.for_bits(shape.inputs, shape.classes)))
+
+
+def _find_record(path: Path, weights: str) -> StoredModel | None:
+    """Find the record of the weights at `path`, given their text as bnnsolve writes it."""
+    checksum = digest(weights)
+    # A record is hidden, then visible, then hidden again, so it cannot slip past all these looks.
+    for place in (record_path(path), hidden_path(path, checksum)) * 2:
+        with suppress(FileNotFoundError):
+            if place.is_file():
+                record = decode_record(place, content := place.read_bytes())
+                if record.weights.sha256 == checksum:
+                    return _with_record(path, record, content, weights)
+    return None
+
+
+def _with_record(path: Path, record: Record, content: bytes, weights: str = "") -> StoredModel:
+    shape, damaged = record.weights.architecture, f"{record_path(path)}: the record is damaged"
+    if record.network:
+        network = record.network.network(shape)
+        if digest(format_weights(network)) != record.weights.sha256:
+            raise InputError(f"{damaged}: its network does not match its checksum")
+    else:
+        signs = np.loadtxt(weights.splitlines(), np.int8, ndmin=2)
+        if signs.shape != shape.shape:
+            raise InputError(f"{damaged}: it gives {path} another shape")
+        network = Network(shape, signs)
+    return StoredModel(path, Model(network, record.encoder, record.calibration), record, content)

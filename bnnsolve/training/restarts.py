@@ -1,147 +1,110 @@
-"""Several searches from different seeds. The most robust one wins; held-out rows have no say."""
+"""One search, or several from different seeds. The most robust wins; held-out rows have no say."""
 
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
 
-from bnnsolve.arrays import Signs
 from bnnsolve.encoding.examples import Examples
-from bnnsolve.parallel import Link, Stop
-from bnnsolve.search.objective import Objective
-from bnnsolve.search.packed import Rows
+from bnnsolve.model import Model
+from bnnsolve.network import Network
+from bnnsolve.parallel import Link
+from bnnsolve.parallel.pool import open_pool
+from bnnsolve.progress import Listener, Progress, Stop
 from bnnsolve.search.result import SearchResult
 from bnnsolve.search.settings import Settings
-from bnnsolve.training.accuracy import Accuracy
-from bnnsolve.training.train import (
-    Training,
-    accuracy_on,
-    packed_rows,
-    reseeded,
-    robust_copies,
-    search_task,
-    verified,
-)
+from bnnsolve.training.dataset import Dataset
+from bnnsolve.training.metrics import Accuracy
+from bnnsolve.training.result import Restart, Restarts, check_count
+from bnnsolve.training.spread import Spread, reseeded
+
+Search = Callable[[Examples, Settings, Network | None, Listener, Stop], SearchResult]
 
 
 @dataclass
-class Restarts:
+class Searches:
     """The best that is known of each search. One thread may read while others report."""
 
+    dataset: Dataset
     examples: Examples
-    settings: Settings  # of the first search
-    count: int
-    start: Signs | None = None
-    latest: dict[int, SearchResult] = field(default_factory=dict)
-    finished: set[int] = field(default_factory=set)
-    _robust: dict[int, tuple[SearchResult, Accuracy]] = field(default_factory=dict)
+    settings: Settings
+    spread: Spread
+    _latest: dict[int, Progress] = field(default_factory=dict)
+    _finished: set[int] = field(default_factory=set)
+    _scores: dict[int, tuple[SearchResult, float]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def run(
-        self,
-        scheduler: str | None,
-        slots: int,
-        stop: Stop,
-        watch: Callable[[int, SearchResult], None],
-    ) -> None:
-        """`watch` is called, on any thread, whenever more is known of a search."""
+    def run(self, search: Search, listener: Listener, stop: Stop) -> None:
+        """Run every search to its end, or until `stop` is set."""
+        count, start = self.spread.restarts, self.dataset.start
+        settings, slots = self.spread.share(self.settings) if count > 1 else (self.settings, 1)
+        network = start.model.network if start else None
         tasks = [
-            partial(search_task, self.examples, reseeded(self.settings, number), self.start)
-            for number in range(self.count)
+            partial(_task, search, self.examples, reseeded(settings, number), network)
+            for number in range(count)
         ]
 
-        def listen(number: int, outcome: SearchResult) -> None:
-            self.hear(number, outcome)
-            watch(number, outcome)
+        def hear(number: int, event: Progress) -> None:
+            self._note(number, event)
+            fraction = sum(each.fraction for each in self._latest.copy().values()) / count
+            which = f"restart {number + 1} of {count}, " if count > 1 else ""
+            listener(Progress(fraction, which + event.stage, event.best))
 
-        if self.count == 1 and scheduler is None:  # a plain run does not wait for joblib to load
-            self.collect(0, tasks[0](Link(stop, partial(listen, 0))))
+        if count == 1 and self.spread.scheduler is None:
+            self._collect(0, tasks[0](Link(stop, partial(hear, 0))))
             return
-        from bnnsolve.parallel.pool import open_pool
+        with open_pool(self.spread.scheduler, slots, stop) as pool:
+            for number, result in pool.run(tasks, hear):
+                self._collect(number, result)
+                hear(number, self._latest[number])
+        if not self._latest:  # the stop came before any task had a word to say
+            self._collect(0, tasks[0](Link(stop, partial(hear, 0))))
 
-        with open_pool(scheduler, slots, stop) as pool:
-            # Compile the ranking now. With the searches elsewhere, Ctrl-C would wait for it.
-            accuracy_on(self._copies, self.examples.inputs[:1].repeat(self._rows.classes, axis=0))
-            for number, outcome in pool.run(tasks, listen):
-                self.collect(number, outcome)
-                watch(number, outcome)
+    def best(self) -> tuple[SearchResult, Restarts | None]:
+        """Return the winner so far, and an account of the searches if there are several."""
+        with self._lock:
+            finished = self._finished.copy()
+            results = {n: event.best for n, event in sorted(self._latest.items()) if event.best}
+        if self.spread.restarts == 1:
+            return replace(results[0], interrupted=not finished), None
+        runs = [self._entry(n, result, n in finished) for n, result in results.items()]
+        chosen = max(runs, key=lambda run: run.robust_accuracy).number  # the first of equals
+        faults = [result.solver_error for result in results.values() if result.solver_error]
+        winner = replace(
+            results[chosen - 1],
+            interrupted=len(finished) < self.spread.restarts,
+            solver_error=faults[0] if faults else None,
+        )
+        return winner, Restarts(self.spread.restarts, chosen, runs)
 
-    def hear(self, number: int, outcome: SearchResult) -> None:
+    def _note(self, number: int, event: Progress) -> None:
         """News can come late, or from a search that began again when its worker died."""
         with self._lock:
-            known = self.latest.get(number, outcome)
-            if number not in self.finished and (
-                outcome.report.history[-1].objective <= known.report.history[-1].objective
-            ):
-                self.latest[number] = outcome
+            newer = event.fraction >= self._latest.get(number, event).fraction
+            if event.best and newer and number not in self._finished:
+                self._latest[number] = event
 
-    def collect(self, number: int, outcome: SearchResult) -> None:
-        if self.count > 1 and not outcome.interrupted:  # the winner is verified when it is saved
-            verified(self.examples, outcome)
+    def _collect(self, number: int, result: SearchResult) -> None:
+        if self.spread.restarts > 1 and not result.interrupted:  # `train` verifies the winner
+            check_count(result.network, self.examples, result.correct)
         with self._lock:
-            self.latest[number] = outcome
-            if not outcome.interrupted:
-                self.finished.add(number)
+            self._latest[number] = Progress(1.0, "finished", result)
+            if not result.interrupted:
+                self._finished.add(number)
 
-    @property
-    def fraction(self) -> float:
-        return (
-            sum(
-                outcome.report.history[-1].seconds / outcome.settings.seconds
-                for outcome in self.latest.copy().values()
+    def _entry(self, number: int, result: SearchResult, finished: bool) -> Restart:
+        if number not in self._scores or self._scores[number][0] is not result:
+            ranking = self.dataset.ranking(self.settings.class_weight)
+            self._scores[number] = (
+                result,
+                ranking.score(Model(result.network, self.examples.encoder)),
             )
-            / self.count
-        )
+        accuracy = Accuracy(result.correct, len(self.examples)).percent if finished else None
+        seconds, score = result.report.history[-1].seconds, self._scores[number][1]
+        return Restart(number + 1, result.settings.seed, finished, seconds, accuracy, score)
 
-    def standing(self) -> tuple[Training, dict[str, Any] | None]:
-        """The winner so far, and the record's account of the restarts if there are several."""
-        finished, outcomes = self.finished.copy(), dict(sorted(self.latest.copy().items()))
-        chosen, account = 0, None
-        if self.count > 1:
-            robust = {
-                number: self._robust_accuracy(number, outcomes[number]) for number in outcomes
-            }
-            chosen = max(robust, key=robust.__getitem__)  # the first of equals
-            account = {
-                "asked": self.count,
-                "chosen": chosen + 1,
-                "runs": [
-                    self._entry(number, outcome, number in finished, robust[number])
-                    for number, outcome in outcomes.items()
-                ],
-            }
-        # The record keeps the seed that the user gave, which also drew the held-out rows.
-        winner = replace(
-            outcomes[chosen],
-            settings=replace(outcomes[chosen].settings, seed=self.settings.seed),
-            interrupted=len(finished) < self.count,
-        )
-        return Training(self.examples, self._rows, winner), account
 
-    def _entry(
-        self, number: int, outcome: SearchResult, finished: bool, robust: Accuracy
-    ) -> dict[str, Any]:
-        last = outcome.report.history[-1]
-        return {
-            "number": number + 1,
-            "seed": outcome.settings.seed,
-            "finished": finished,
-            "seconds": last.seconds,
-            # Only a finished search's count has been through the verifier.
-            "accuracy": Accuracy(last.correct, len(self.examples)).percent if finished else None,
-            "robust_accuracy": robust.percent,
-        }
-
-    def _robust_accuracy(self, number: int, outcome: SearchResult) -> Accuracy:
-        if number not in self._robust or self._robust[number][0] is not outcome:
-            self._robust[number] = outcome, accuracy_on(self._copies, outcome.network.weights)
-        return self._robust[number][1]
-
-    @cached_property
-    def _rows(self) -> Rows:
-        return packed_rows(self.examples)
-
-    @cached_property
-    def _copies(self) -> Objective:
-        return robust_copies(self.examples, self._rows)
+def _task(
+    search: Search, examples: Examples, settings: Settings, start: Network | None, link: Link
+) -> SearchResult:
+    return search(examples, settings, start, link.report, link.stop)

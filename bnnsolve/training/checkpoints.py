@@ -4,8 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+from bnnsolve.progress import Listener, Progress
 
 FIRST_PAUSE = 1.0
 SHORTEST_PAUSE = 2.0
@@ -14,31 +16,38 @@ SAVING_SHARE = 0.02  # of the time, as far as the pauses allow
 
 
 def pause_after(saving_seconds: float) -> float:
+    """Return how long to wait after a save that took so long."""
     return min(LONGEST_PAUSE, max(SHORTEST_PAUSE, saving_seconds / SAVING_SHARE))
 
 
 @dataclass
 class Checkpoints:
-    save: Callable[[], None]
-    warn: Callable[[str], None]
-    stop: threading.Event  # of the search
-    unsaved: bool = False  # for the search to set
-    _failing: bool = False
+    """Calls `save` every few seconds, if there has been news of the search since the last time."""
+
+    save: Callable[[], None] | None
+    listener: Listener
+    stop: threading.Event  # of the search, which a save that the verifier refuses must end
+    _unsaved: bool = False
     _ended: threading.Event = field(default_factory=threading.Event)
+
+    def hear(self, event: Progress) -> None:
+        """Note that there is something to save, and pass the event on."""
+        self._unsaved |= event.best is not None
+        self.listener(event)
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Keep saving for as long as the block runs."""
         with ThreadPoolExecutor(1) as thread:
             saving = thread.submit(self._keep_saving)
             saving.add_done_callback(lambda _: self.stop.set() if saving.exception() else None)
             try:
                 yield
             except OSError:
-                # A solver or a cluster has failed, which is no fault of the weights so far.
+                # A cluster has failed, which is no fault of the weights so far.
                 self._ended.set()
-                with suppress(OSError):
-                    if saving.exception() is None and self.unsaved:
-                        self.save()
+                if saving.exception() is None:
+                    self._save()
                 raise
             finally:
                 self._ended.set()
@@ -47,19 +56,14 @@ class Checkpoints:
     def _keep_saving(self) -> None:
         pause = FIRST_PAUSE
         while not self._ended.wait(pause) and not self.stop.is_set():
-            if self.unsaved:
-                began = time.perf_counter()
-                self._try_saving()
-                pause = pause_after(time.perf_counter() - began)
+            began = time.perf_counter()
+            self._save()
+            pause = pause_after(time.perf_counter() - began)
 
-    def _try_saving(self) -> None:
-        """A full disk may well have room again by the end, so the search goes on."""
-        self.unsaved = False
-        try:
-            self.save()
-        except OSError as error:
-            if not self._failing:
-                self.warn(f"a checkpoint failed ({error.strerror}); the search goes on")
-            self.unsaved = self._failing = True
-        else:
-            self._failing = False
+    def _save(self) -> None:
+        if self.save and self._unsaved:
+            self._unsaved = False
+            try:
+                self.save()
+            except OSError:
+                self._unsaved = True  # a full disk may well have room again, so the search goes on
