@@ -7,7 +7,7 @@ import pytest
 from conftest import bit_rows, lines_of, write
 
 from benchmarks.coverage import coverage
-from bnnsolve.training.accuracy import Accuracy
+from bnnsolve.training.metrics import Accuracy
 from bnnsolve.training.forecast import Forecast
 
 LINE = "crossval --data bits.txt --rounds 2"
@@ -79,3 +79,18 @@ def test_impossible_options_are_refused(cli, options, cause):
 def test_a_class_of_one_row_is_refused(cli):
     write("bits.txt", lines_of([*bit_rows(), [1] * 9 + [2]]))
     assert "class '2' has too few rows" in cli.error(LINE)
+
+
+def test_balanced_classes_are_scored_by_the_mean_of_their_recalls(cli):
+    rng = np.random.default_rng(0)
+    x = rng.random(400).round(3)
+    write("t.csv", lines_of(zip(x, (rng.random(400) < x / 4).astype(int), strict=True), ","))
+    plain, balanced = (
+        cli.json("crossval --data t.csv --rounds 3 --class-weight", name)
+        for name in ("none", "balanced")
+    )
+    assert plain["mean"] == pytest.approx(plain["accuracy"])
+    assert balanced["mean"] == pytest.approx(balanced["balanced_accuracy"], abs=1)
+    assert balanced["classes"][1]["recall"] > plain["classes"][1]["recall"] + 20
+    assert plain["accuracy"] > balanced["accuracy"]
+    assert plain["baseline"] == 100 * plain["classes"][0]["rows"] / 400

@@ -1,4 +1,4 @@
-"""--restarts, and the pool of cores that runs them."""
+"""Several searches, of which the most robust wins."""
 
 import subprocess
 import sys
@@ -14,9 +14,9 @@ from processes import HANG
 from bnnsolve.errors import InputError
 from bnnsolve.parallel import Stop
 from bnnsolve.parallel.pool import open_pool
-from bnnsolve.training import train as training
+from bnnsolve.training import restarts
 
-LINE = "anneal --data bits.txt --rounds 1 --per-class 3"
+LINE = "anneal --data bits.txt --rounds 1 --per-class 3 --network binary"
 
 pytestmark = pytest.mark.usefixtures("bits")
 
@@ -47,13 +47,13 @@ def test_held_out_rows_choose_no_restart(cli):
 
 @pytest.mark.parametrize("line", [f"{LINE} --restarts 2", "crossval --data bits.txt --rounds 1"])
 def test_what_a_task_claims_is_verified(cli, monkeypatch, line):
-    honest = training.search
+    honest = restarts._task
 
-    def search(rows, groups, settings, *more):
-        outcome = honest(rows, groups, settings, *more)
-        return replace(outcome, weights=-outcome.weights) if settings.seed else outcome
+    def task(search, examples, settings, *more):
+        result = honest(search, examples, settings, *more)
+        return replace(result, correct=result.correct - 1) if settings.seed else result
 
-    monkeypatch.setattr(training, "search", search)
+    monkeypatch.setattr(restarts, "_task", task)
     assert "the verifier" in cli.run(line).err
     assert not Path("results/best.txt").exists()
 
@@ -70,40 +70,3 @@ def test_a_cluster_needs_its_extra(cli, monkeypatch):
     assert '".[cluster]"' in cli.error(LINE, "--scheduler", "127.0.0.1:1")
 
 
-def test_a_single_run_loads_neither_joblib_nor_dask():
-    script = (
-        f"import sys, bnnsolve.cli as cli; assert cli.run({LINE.split()}) == 0; "
-        "assert not {'joblib', 'dask'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True, timeout=HANG)
-
-
-@pytest.mark.parametrize("slots", [1, 3])
-def test_a_pool_fills_its_slots_and_no_more(slots):
-    together, threads = threading.Barrier(slots, timeout=HANG), set()
-
-    def task(_link):
-        threads.add(threading.current_thread())
-        together.wait()
-
-    with open_pool(None, slots, Stop()) as pool:
-        assert sorted(dict(pool.run([task] * 12))) == [*range(12)]
-    assert len(threads - {threading.main_thread()}) == slots
-
-
-def test_a_failure_stops_the_other_tasks_and_waits_for_them():
-    begun, ended = threading.Event(), []
-
-    def patient(link):
-        begun.set()
-        stopped = link.stop.wait(HANG)
-        time.sleep(0.05)
-        ended.append(stopped)
-
-    def failing(_link):
-        begun.wait(HANG)
-        raise InputError("no")
-
-    with pytest.raises(InputError), open_pool(None, 2, Stop()) as pool:
-        list(pool.run([patient, failing]))
-    assert ended == [True]

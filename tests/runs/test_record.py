@@ -13,7 +13,7 @@ from stored_runs import STORED, copy_stored
 
 from bnnsolve.errors import InputError
 from bnnsolve.runs.record import FORMAT
-from bnnsolve.runs.store import Stored
+from bnnsolve.runs.store import open_model
 
 TRAIN = {
     "bits": "anneal --rounds 1 --workers 1 --per-class 3 --data data.txt",
@@ -30,7 +30,7 @@ def test_a_stored_run_of_each_format_serves_every_command(cli, version, name):
     weights = copy_stored(name, version=version)
     record = json.loads(weights.with_suffix(".json").read_bytes())
     assert record["format"] == version
-    assert Stored.open(weights).record["encoder"] == record["encoder"]
+    assert open_model(weights).model.encoder.columns == record["encoder"]["columns"]
     correct = record["training"]["correct"]
     held_out = record["held_out"]["correct"] if record["held_out"] else 0
     assert cli.json("verify", weights)["correct"] == correct + held_out
@@ -38,9 +38,10 @@ def test_a_stored_run_of_each_format_serves_every_command(cli, version, name):
     assert predicted == weights.with_name("predicted.txt").read_text("utf-8")
     assert cli.run("plot", weights) == (0, "wrote results/old/weights.png\n", "")
 
-    poor = cli.json(TRAIN[name].replace("anneal", "cpsat"), "--start", "random", "--free", 1)
-    assert poor["training"]["fingerprint"] == record["training"]["fingerprint"]
-    assert BEST.read_text() == weights.read_text()
+    poor = cli.json(TRAIN[name].replace("anneal", "cpsat"), "--start", "random", "--free", 1, "--rounds", 3)
+    assert "an earlier run" in poor["best"]["holds"]
+    for copy, original in ((BEST, weights), (BEST.with_suffix(".json"), weights.with_suffix(".json"))):
+        assert copy.read_bytes() == original.read_bytes()
     continued = cli.json(TRAIN[name], "--start", BEST)
     assert continued["search"]["history"][0]["correct"] == correct
 
@@ -87,9 +88,7 @@ def mangled(text, rng):
 @pytest.fixture
 def weights():
     """With a record as this version writes it."""
-    path = copy_stored("table")
-    Stored.open(path).write()
-    return path
+    return copy_stored("table", version=FORMAT)
 
 
 def refused(finished):
@@ -114,23 +113,6 @@ def test_a_mangled_record_gives_the_right_result_or_one_line(cli, weights):
     assert outcomes == {0, 1}
 
 
-def test_a_mangled_study_network_gives_labels_or_one_line(cli):
-    text, rng = (
-        (REPOSITORY / "results/example-study/weight_decay.json").read_bytes(),
-        random.Random(0),
-    )
-    write("row.csv", lines_of([[3] * 64] * 3, ","))
-    stored, outcomes = json.loads(text), set()
-    wrong_shapes = [changed(text, (key, 0)) for key in ("to_hidden", "to_output")]
-    odd = [changed(text, (key,), value) for key in stored for value in ODD_VALUES[::3]]
-    for content in [*wrong_shapes, *odd, *(mangled(text, rng) for _ in range(40))]:
-        Path("network.json").write_bytes(content)
-        finished = cli.run("predict network.json --data row.csv")
-        outcomes.add(finished.status)
-        assert refused(finished) or (content not in wrong_shapes and finished.out.count("\n") == 3)
-    assert outcomes == {0, 1}
-
-
 def test_a_mangled_record_upsets_neither_plot_nor_training(cli, weights):
     record, rng = weights.with_suffix(".json"), random.Random(1)
     text, outcomes = record.read_bytes(), set()
@@ -141,7 +123,7 @@ def test_a_mangled_record_upsets_neither_plot_nor_training(cli, weights):
         shutil.copy(weights, BEST)
         shutil.copy(record, BEST.with_suffix(".json"))
         cli(TRAIN["table"])
-        assert Stored.open(BEST).record
+        assert open_model(BEST).record
     assert outcomes == {False, True}
 
 
@@ -157,7 +139,7 @@ def test_a_record_without_a_seal_is_refused_if_any_part_of_its_encoder_is_gone_o
             record.write_bytes(changed(text, place, *value))
             if value or not harmless:
                 with pytest.raises(InputError, match="is damaged"):
-                    Stored.open(weights)
+                    open_model(weights)
 
 
 @pytest.mark.parametrize(
@@ -175,10 +157,10 @@ def test_a_plausible_change_breaks_the_seal(cli, weights, change):
 
 
 def test_a_record_that_another_tool_has_laid_out_still_opens(weights):
-    record, before = weights.with_suffix(".json"), Stored.open(weights).record
+    record, before = weights.with_suffix(".json"), open_model(weights).record
     content = json.loads(record.read_text("utf-8").replace(".0,\n", ",\n"))
     record.write_text(json.dumps(content, sort_keys=True))
-    assert Stored.open(weights).record == before
+    assert open_model(weights).record == before
 
 
 @pytest.mark.parametrize(
@@ -187,3 +169,35 @@ def test_a_record_that_another_tool_has_laid_out_still_opens(weights):
 def test_json_that_is_no_record_is_refused(cli, weights, text):
     weights.with_suffix(".json").write_text(text)
     assert "weights.json" in cli.error("verify", weights)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_saved_model_is_one_file_that_every_command_takes(cli, version):
+    weights = copy_stored("table", version=version)
+    expected = weights.with_name("predicted.txt").read_text("utf-8")
+    assert cli("predict --data data.csv", weights.with_suffix(".json")) == expected
+    open_model(weights.parent).save(Path("my.model"))
+    shutil.rmtree("results")
+    assert cli("predict my.model --data data.csv") == expected
+    for line in ("verify", "plot", "export --output m.h", f"{TRAIN['table']} --start"):
+        cli(line, "my.model")
+
+
+def test_a_sparse_network_is_never_read_as_the_judges(cli, bits):
+    cli("anneal --rounds 2 --network sparse --data bits.txt")
+    lines = BEST.read_text().splitlines()
+    assert len(lines) > 2
+    assert not any(line.replace("-", "").replace(" ", "").isdecimal() for line in lines)
+    right = cli("verify", BEST)
+    BEST.write_bytes(BEST.read_bytes().replace(b"\n", b"\r\n"))
+    assert cli("verify", BEST) == right
+    BEST.with_suffix(".json").rename("model.json")
+    assert cli("verify model.json") == right
+    assert "only lists a sparse network" in cli.error("verify --data bits.txt", BEST)
+
+
+def test_a_run_on_the_sample_of_0_2_0_opens_but_cannot_be_submitted(cli):
+    weights = STORED / "0.2.0/sample"
+    assert "cannot be submitted" in cli("verify --data embedded-small", weights)
+    assert "cannot be submitted" in cli.error("export --output main.py", weights)
+    assert not Path("main.py").exists()

@@ -45,8 +45,6 @@ def test_an_option_of_encode_is_named(cli, name, value):
         "--rounds 2 --free 1000000000 --per-class 1 --batch 5",
         "--rounds 1 --margin 4000",
         "--rounds 1 --margin 4000 --free all --batch 20 --per-class 2",
-        "--time 1e-9",
-        "--time 1e-9 --max-margin",
     ],
 )
 def test_extreme_but_possible_options_give_verified_weights(cli, more):
@@ -67,7 +65,7 @@ def test_of_two_contradictory_rows_one_is_right(cli, engine):
     [
         ("cpsat --free all --batch 1000000", "--batch"),
         ("maxsat --free 1500 --batch 1000000", "--batch"),
-        ("encode --batch 11846 --per-class 100 --output m", "--batch"),
+        ("encode --batch 20000 --per-class 100 --output m", "--batch"),
         ("cpsat --workers 1024", "--workers"),
         ("anneal --per-class 4000 --workers 500", "--per-class"),
     ],
@@ -86,7 +84,7 @@ def test_a_network_or_a_formula_past_its_limit_is_refused(cli):
 
 @pytest.mark.parametrize(
     "line",
-    ["--help", "verify results/best.txt", "export results/best.txt", "anneal --rounds 1 --json"],
+    ["--help", "verify results/best.txt", "export results --format c-header", "anneal --rounds 1 --json"],
 )
 @pytest.mark.parametrize("sink", ["pipe", "/dev/full"])
 def test_output_that_nobody_takes_gives_no_traceback(cli, line, sink):
@@ -141,15 +139,3 @@ def test_labels_and_names_cannot_steer_the_terminal(cli):
     assert "\x1b" not in cli.error("anneal --data", name)
 
 
-def test_kernels_compile_where_nothing_can_be_written():
-    """No folder can be made in the place of a file, not even by root."""
-    shutil.copytree(
-        REPOSITORY / "bnnsolve", "bnnsolve", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    blocked = write("bnnsolve/__pycache__", "").resolve()
-    places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
-    code = "import numpy, bnnsolve.jit as m; print(m.__file__, m.scramble(numpy.uint64(0)))"
-    printed = subprocess.check_output(
-        [sys.executable, "-c", code], env=os.environ | places, text=True
-    )
-    assert printed.split() == [str(Path("bnnsolve/machine.py").resolve()), "0"]

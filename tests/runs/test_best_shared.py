@@ -11,18 +11,18 @@ from pathlib import Path
 import pytest
 import stored_runs
 from filelock import FileLock
-from stored_runs import robust_of, saved
+from stored_runs import enter, robust_of, saved
 
 from bnnsolve.runs import best
-from bnnsolve.runs.best import LOCK, update_best
-from bnnsolve.runs.store import Stored
+from bnnsolve.runs.best import LOCK
+from bnnsolve.runs.store import open_model
 
 OUT = Path("results")
 BEST = OUT / "best.txt"
 
 
 def champion():
-    return Stored.open(BEST).record
+    return open_model(BEST).record
 
 
 def test_processes_that_compete_at_once_leave_the_best_of_their_runs():
@@ -42,22 +42,22 @@ def test_processes_that_compete_at_once_leave_the_best_of_their_runs():
         for process in processes:
             process.stdin.close()
         assert [process.wait() for process in processes] == [0] * 4
-    winner = Stored.open(OUT / str(max(range(40), key=robust_of)) / "weights.txt")
+    winner = open_model(OUT / str(max(range(40), key=robust_of)) / "weights.txt")
     assert champion() == winner.record
-    folders = {path.parent.name for path in OUT.glob("*/weights.txt") if Stored.open(path).record}
+    folders = {path.parent.name for path in OUT.glob("*/weights.txt") if open_model(path).record}
     assert folders == set(map(str, range(40)))
 
 
 def test_real_training_runs_at_once(bits):
-    line = "-m bnnsolve cpsat --start random --rounds 1 --workers 1 --data bits.txt --json --seed"
+    line = "-m bnnsolve cpsat --start random --rounds 4 --workers 1 --data bits.txt --json --seed"
     processes = [
         subprocess.Popen([sys.executable, *line.split(), str(seed)], stdout=subprocess.PIPE)
         for seed in range(3)
     ]
     runs = [json.loads(process.communicate()[0]) for process in processes]
-    assert [Stored.open(Path(run["path"])).record["settings"]["seed"] for run in runs] == [0, 1, 2]
+    assert [open_model(Path(run["path"])).record.settings["seed"] for run in runs] == [0, 1, 2]
     most_robust = max(run["training"]["robust_accuracy"] for run in runs)
-    assert champion()["training"]["robust_accuracy"] == most_robust
+    assert champion().training.robust_accuracy == most_robust
 
 
 def test_a_rival_that_saves_again_after_the_survey_is_ranked_as_it_is_now(monkeypatch):
@@ -70,25 +70,25 @@ def test_a_rival_that_saves_again_after_the_survey_is_ranked_as_it_is_now(monkey
         return records
 
     monkeypatch.setattr(best, "_survey", survey_and_be_overtaken)
-    update_best(OUT, saved(4, 20))
+    enter(saved(4, 20))
     assert champion() == runner_up.record
 
 
 @pytest.mark.parametrize("final", [70, 90])
 def test_a_checkpoint_that_was_champion_gives_way_when_its_run_ends_worse(final):
     checkpoint, other = saved(1, 99, "running", run=0), saved(2, 80)
-    update_best(OUT, other)
+    enter(other)
     assert champion() == checkpoint.record
     ended = saved(3, final, run=0)
-    assert update_best(OUT, ended).kept is None
+    assert enter(ended).kept is None
     assert champion() == (ended if final > 80 else other).record
 
 
 def test_a_checkpoint_whose_folder_is_gone_stays_champion():
     checkpoint = saved(1, 99, "running")
-    update_best(OUT, saved(2, 80))
+    enter(saved(2, 80))
     shutil.rmtree(checkpoint.path.parent)
-    update_best(OUT, saved(3, 90))
+    enter(saved(3, 90))
     assert champion() == checkpoint.record
 
 
@@ -101,15 +101,15 @@ def test_a_damaged_rival_is_passed_over(damage):
     else:
         text = record.read_text("utf-8")
         record.write_text(text[:-9] if damage == "record" else text.replace("plus", "pl"), "utf-8")
-    update_best(OUT, saved(3, 20))
+    enter(saved(3, 20))
     assert champion() == sound.record
 
 
 def test_few_of_many_runs_are_opened(monkeypatch):
-    runs, opened, open_whole = [saved(number, number) for number in range(30)], [], Stored.open
-    update_best(OUT, runs[-1])
-    monkeypatch.setattr(Stored, "open", lambda path: opened.append(path) or open_whole(path))
-    update_best(OUT, runs[0])
+    runs, opened = [saved(number, number) for number in range(30)], []
+    enter(runs[-1])
+    monkeypatch.setattr(best, "open_model", lambda path: opened.append(path) or open_model(path))
+    enter(runs[0])
     assert set(opened) == {BEST, runs[-1].path}
 
 
@@ -117,7 +117,7 @@ def test_a_run_waits_for_the_lock_until_it_is_told_to_stop(monkeypatch):
     monkeypatch.setattr(best, "PATIENCE", 0.01)
     run, stop, verdicts = saved(1, 90), threading.Event(), []
     waiting = threading.Thread(
-        target=lambda: verdicts.append(update_best(OUT, run, stop)), daemon=True
+        target=lambda: verdicts.append(enter(run, stop)), daemon=True
     )
     with FileLock(OUT / LOCK):
         waiting.start()
@@ -127,5 +127,5 @@ def test_a_run_waits_for_the_lock_until_it_is_told_to_stop(monkeypatch):
         waiting.join(60)
         assert "locked" in verdicts[0].reason
     assert not BEST.exists()
-    update_best(OUT, saved(2, 10), stop)  # with the lock free, a stopped run takes its turn
+    enter(saved(2, 10), stop)  # with the lock free, a stopped run takes its turn
     assert champion() == run.record

@@ -174,22 +174,12 @@ def test_verify_imports_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("set()\n")
 
 
-def test_the_committed_best_verifies_on_the_sample(cli):
-    record = json.loads((REPOSITORY / "results" / "best.json").read_text())
-    if not record["data"]["sample"]:
-        pytest.skip("results/best.txt has since been trained on other data")
-    assert (
-        cli.json("verify", REPOSITORY / "results" / "best.txt")["correct"]
-        == record["training"]["correct"]
-    )
-
-
-@pytest.mark.parametrize("name", ["mnist2class", "mnist10class"])
-def test_a_shipped_model_scores_as_its_record_says(cli, real_data, monkeypatch, name):
-    monkeypatch.setenv("BNNSOLVE_DATA", str(real_data))
-    weights = REPOSITORY / "models" / f"{name}.txt"
-    record = json.loads(weights.with_suffix(".json").read_text())
-    assert cli.json("verify", weights)["correct"] == record["training"]["correct"]
+@pytest.mark.parametrize("name", ["models/mnist2class", "models/mnist10class", "results/best"])
+def test_a_shipped_model_scores_as_its_record_says(cli, name):
+    record = json.loads((REPOSITORY / f"{name}.json").read_text())
+    if not record["data"]["source"].startswith("embedded"):
+        pytest.skip(f"{name}.txt has since been trained on other data")
+    assert cli.json("verify", REPOSITORY / f"{name}.txt")["correct"] == record["training"]["correct"]
 
 
 def test_the_contest_file_is_the_default_once_it_is_there(cli, real_data):

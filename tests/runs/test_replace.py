@@ -11,18 +11,21 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, count
 from pathlib import Path
 
 import pytest
 import stored_runs
-from stored_runs import made_up, saved
+from stored_runs import enter, made_up, rewrite, saved
+from msgspec import structs
 
 from bnnsolve import files
 from bnnsolve.errors import InputError
-from bnnsolve.model import format_weights
-from bnnsolve.runs.best import LOCK, update_best
-from bnnsolve.runs.store import Stored
+from bnnsolve.runs.best import LOCK
+from bnnsolve.runs.record import record_bytes
+from bnnsolve.runs.weights import format_weights
+from bnnsolve.runs.store import open_model
 
 OUT = Path("results")
 BEST, RECORD = OUT / "best.txt", OUT / "best.json"
@@ -79,72 +82,71 @@ def states_during(action, drafts=True):
 
 
 def assert_among(stored, allowed):
-    assert (stored.weights.tolist(), stored.record) in [
-        (each.weights.tolist(), each.record) for each in allowed
+    assert (stored.model.network, stored.record) in [
+        (each.model.network, each.record) for each in allowed
     ]
 
 
 def assert_sound(*allowed):
     """To bnnsolve, and to a program that knows only the two visible files."""
-    assert_among(Stored.open(BEST), allowed)
+    assert_among(open_model(BEST), allowed)
     if RECORD.exists():
         assert json.loads(RECORD.read_bytes())["weights"]["sha256"] == files.checksum(BEST)
 
 
-@pytest.mark.parametrize("change", ["weights", "record only", "no record"])
+@pytest.mark.parametrize("change", ["weights", "record only"])
 def test_a_crash_at_any_file_operation_leaves_the_old_pair_or_the_new(change):
     old, third = made_up(BEST, 1), made_up(BEST, 3)
     new = {
         "weights": made_up(BEST, 2),
         "record only": made_up(BEST, 1, robust=60),
-        "no record": replace(made_up(BEST, 2), record=None),
     }[change]
-    old.write()
-    states = states_during(new.write)
+    rewrite(old)
+    states = states_during(partial(rewrite, new))
     assert len(states) >= 5
     assert_sound(new)
-    assert set(contents()) == ({BEST, RECORD} if new.record else {BEST})
+    assert set(contents()) == {BEST, RECORD}
     for state in states:
         restore(state)
         assert_sound(old, new)
-        survivor = Stored.open(BEST)
-        for second_crash in states_during(third.write, drafts=False):
+        survivor = open_model(BEST)
+        for second_crash in states_during(partial(rewrite, third), drafts=False):
             restore(second_crash)
             assert_sound(survivor, third)
         restore(state)
-        third.write()
+        rewrite(third)
         assert set(contents()) == {BEST, RECORD}
 
 
 def test_a_crash_while_best_is_replaced_loses_nothing_and_the_next_run_tidies_up():
     stranger = made_up(BEST, 1, robust=10)  # in no run's folder
-    stranger.write()
+    rewrite(stranger)
     good = saved(2, 90)
-    states = states_during(lambda: update_best(OUT, good))
+    states = states_during(lambda: enter(good))
     assert any(RECORD not in state for state in states)
     for state in states:
         restore(state)
         assert_sound(stranger, good)
-        update_best(OUT, saved(3, 20))
+        enter(saved(3, 20))
         assert_sound(good)
         assert RECORD.exists()
         (kept,) = OUT.glob("kept-*/weights.txt")
-        assert_among(Stored.open(kept), [stranger])
+        assert_among(open_model(kept), [stranger])
 
 
 def test_a_run_that_was_killed_in_the_middle_of_a_checkpoint_still_competes():
     first = saved(1, 80, "running", run=0)
     second = made_up(first.path, 2, 90, "running", run=0)
-    for state in states_during(second.write, drafts=False):
+    for state in states_during(partial(rewrite, second), drafts=False):
         restore(state)
-        update_best(OUT, saved(3, 20))
+        enter(saved(3, 20))
         assert_sound(first, second)
 
 
 def test_a_reader_finds_a_whole_pair_wherever_the_writer_overtakes_it():
     pairs = [made_up(BEST, number) for number in range(3)]
-    pairs[0].write()
-    states = states_during(lambda: [pair.write() for pair in pairs[1:]], drafts=False)
+    rewrite(pairs[0])
+    states = states_during(lambda: rewrite([pair) for pair in pairs[1:]], drafts=False)
     for earlier, later in combinations(states, 2):
         for moment in count():
             restore(earlier)
@@ -155,7 +157,7 @@ def test_a_reader_finds_a_whole_pair_wherever_the_writer_overtakes_it():
                     restore(later)
 
             with before_each_file_operation(overtake):
-                stored = Stored.open(BEST)
+                stored = open_model(BEST)
             assert_among(stored, pairs)
             if next(calls) <= moment:
                 break
@@ -163,7 +165,7 @@ def test_a_reader_finds_a_whole_pair_wherever_the_writer_overtakes_it():
 
 def test_a_full_disk_at_any_step_is_blamed_on_the_users_file():
     old, new = made_up(BEST, 1), made_up(BEST, 2)
-    old.write()
+    rewrite(old)
     before, failed = contents(), set()
     for moment in count():
         restore(before)
@@ -176,7 +178,7 @@ def test_a_full_disk_at_any_step_is_blamed_on_the_users_file():
 
         try:
             with before_each_file_operation(refuse):
-                new.write()
+                rewrite(new)
         except OSError as error:
             assert error.filename in (str(BEST), str(RECORD))
         if not refused:
@@ -191,13 +193,13 @@ def test_a_full_disk_at_any_step_is_blamed_on_the_users_file():
 def test_a_record_that_does_not_fit_on_the_disk_changes_nothing():
     import resource
 
-    update_best(OUT, saved(1, 10))
+    enter(saved(1, 10))
     better, limits = saved(2, 90), resource.getrlimit(resource.RLIMIT_FSIZE)
     before = contents()
-    resource.setrlimit(resource.RLIMIT_FSIZE, (len(format_weights(better.weights)), limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(format_weights(better.model.network)), limits[1]))
     try:
         with pytest.raises(OSError, match=r"'results/best\.json'"):
-            update_best(OUT, better)
+            enter(better)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert contents() == before
@@ -206,14 +208,14 @@ def test_a_record_that_does_not_fit_on_the_disk_changes_nothing():
 @posix_only
 def test_an_unwritable_folder_changes_nothing_and_stays_readable():
     old, new, user = made_up(BEST, 1), made_up(BEST, 2), os.geteuid()
-    old.write()
+    rewrite(old)
     before = contents()
     Path().chmod(0o755)
     OUT.chmod(0o555)
     os.seteuid(user or 65534)  # root may write anywhere
     try:
         with pytest.raises(PermissionError, match=r"'results/best\.txt'"):
-            new.write()
+            rewrite(new)
         assert_sound(old)
     finally:
         os.seteuid(user)
@@ -230,12 +232,12 @@ def test_real_kills_and_a_real_reader_beside_the_writer():
             try:
                 assert writer.stdout.readline()
                 for _ in range(rng.randrange(1, 60)):
-                    assert_among(Stored.open(BEST), pairs)
+                    assert_among(open_model(BEST), pairs)
             finally:
                 writer.kill()
         assert writer.returncode == -signal.SIGKILL
         assert_sound(*pairs)
-    pairs[0].write()
+    rewrite(pairs[0])
     assert set(contents()) == {BEST, RECORD}
 
 
@@ -250,12 +252,12 @@ def test_a_killed_training_run_verifies_plots_and_continues(cli, people):
                 time.sleep(0.001)
         finally:
             process.kill()
-    record = Stored.open(found[0]).record
-    assert record["status"] == "running"
-    assert cli.json("verify", found[0])["correct"] == record["training"]["correct"]
+    record = open_model(found[0]).record
+    assert record.status == "running"
+    assert cli.json("verify", found[0])["correct"] == record.training.correct
     cli("plot", found[0].parent)
     continued = cli.json(line, "--rounds", 1, "--start", found[0])
-    assert continued["search"]["history"][0]["correct"] == record["training"]["correct"]
+    assert continued["search"]["history"][0]["correct"] == record.training.correct
 
 
 def test_old_drafts_of_killed_runs_are_cleared_but_not_those_being_written():
@@ -267,16 +269,13 @@ def test_old_drafts_of_killed_runs_are_cleared_but_not_those_being_written():
         path.touch()
     for path in (old, foreign):
         os.utime(path, (0, 0))
-    update_best(OUT, saved(1, 50))
+    enter(saved(1, 50))
     assert set((OUT / "killed").iterdir()) == {young, foreign}
 
 
-def test_weights_without_a_record_leave_a_strangers_json_alone():
-    Path("model.json").write_text('{"mine": 1}')
-    replace(made_up("model.txt", 1), record=None).write()
-    assert Path("model.json").read_text() == '{"mine": 1}'
+def test_weights_cannot_take_the_name_of_their_record():
     with pytest.raises(InputError, match="name of the record"):
-        made_up("model.json", 1).write()
+        rewrite(made_up("model.json", 1))
 
 
 @posix_only
@@ -289,6 +288,5 @@ def test_only_an_ordinary_file_is_replaced():
 
 def test_a_file_name_that_is_not_utf8_survives_in_a_record():
     stored = made_up(BEST, 1)
-    stored.record["command"] = "bnnsolve anneal --data caf\udce9.csv"
-    stored.write()
-    assert_sound(stored)
+    record = structs.replace(stored.record, command="bnnsolve anneal --data caf\udce9.csv")
+    assert_sound(rewrite(replace(stored, record=record, content=record_bytes(record))))

@@ -15,9 +15,9 @@ from processes import HANG, alive, checkpoint_of, command, wait_for
 
 from bnnsolve.cli.progress import COMPILING
 from bnnsolve.errors import VerificationError
-from bnnsolve.runs import checkpoints
-from bnnsolve.runs.checkpoints import Checkpoints
-from bnnsolve.training import train as training
+from bnnsolve.progress import Progress, ignore
+from bnnsolve.training import checkpoints, restarts
+from bnnsolve.training.checkpoints import Checkpoints
 
 ENDLESS = "--data bits.txt --time 900 --workers 2"
 ENDLESS_STUDY = "study --data bits.txt --hidden 3000 --patience 1000000 --workers 1"
@@ -49,7 +49,7 @@ def test_a_failed_run_leaves_no_empty_folder(cli, line):
 
 @pytest.mark.parametrize("room_at_the_end", [True, False])
 def test_a_full_disk_does_not_end_the_search(cli, monkeypatch, prompt_checkpoints, room_at_the_end):
-    refusals, searched, search = [], [], training.search
+    refusals, searched, search = [], [], restarts._task
 
     def fsync(_file):
         if not (searched and room_at_the_end):
@@ -63,7 +63,7 @@ def test_a_full_disk_does_not_end_the_search(cli, monkeypatch, prompt_checkpoint
         return outcome
 
     monkeypatch.setattr(os, "fsync", fsync)
-    monkeypatch.setattr(training, "search", search_until_refused)
+    monkeypatch.setattr(restarts, "_task", search_until_refused)
     status, _, err = cli.run("anneal --data bits.txt --rounds 2")
     assert searched == [True]
     assert err.count("a checkpoint failed (No space left on device)") == 1
@@ -78,10 +78,10 @@ def test_a_full_disk_does_not_end_the_search(cli, monkeypatch, prompt_checkpoint
 
 def test_an_improvement_just_after_a_save_is_saved_although_no_more_news_comes(prompt_checkpoints):
     saves = []
-    saver = Checkpoints(lambda: saves.append(True), print, threading.Event())
+    saver = Checkpoints(lambda: saves.append(True), ignore, threading.Event())
     with saver.running():
         for count in (1, 2):
-            saver.unsaved = True
+            saver.hear(Progress(0, "search", best=count))
             wait_for(lambda count=count: len(saves) == count)
 
 
@@ -94,7 +94,7 @@ def test_a_checkpoint_that_the_verifier_refuses_ends_the_run(prompt_checkpoints)
         raise VerificationError
 
     stop = threading.Event()
-    with pytest.raises(VerificationError), Checkpoints(refuse, print, stop, True).running():
+    with pytest.raises(VerificationError), Checkpoints(refuse, ignore, stop, True).running():
         assert stop.wait(HANG)
 
 
@@ -154,7 +154,7 @@ def test_only_a_run_that_compiles_says_so_even_in_a_pipe(tmp_path):
 def test_the_bar_shows_markup_as_text():
     text = "[/bold] :smile: [red]x"
     script = (
-        f"from bnnsolve.cli.progress import progress\nwith progress() as show: show(0, {text!r})"
+        f"from bnnsolve.cli.progress import *\nwith progress() as show: show(Progress(0, {text!r}))"
     )
     screen, terminal = pty.openpty()
     with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal, "wb") as stderr:

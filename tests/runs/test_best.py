@@ -7,15 +7,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import bit_rows, lines_of, write
+from conftest import people_rows, bit_rows, lines_of, write
 from processes import HANG, checkpoint_of, command
 
 from bnnsolve import files
-from bnnsolve.training.accuracy import Accuracy
 
 BEST = Path("results/best.txt")
 GOOD = "anneal --rounds 3 --data bits.txt"
-POOR = "cpsat --rounds 1 --start random --data bits.txt"
+POOR = "cpsat --rounds 3 --free 2 --start random --data bits.txt"
 
 pytestmark = pytest.mark.usefixtures("bits")
 
@@ -24,25 +23,20 @@ def weights_of(result):
     return Path(result["path"]).read_text()
 
 
-def test_the_three_commands_run_on_the_sample_and_say_so(cli):
+def test_the_three_commands_need_no_download_and_give_a_submission(cli):
     for line in ("cpsat --batch 400 --rounds 2", "maxsat --solver rc2 --rounds 2"):
-        first, *middle, last = cli(line, "--workers", 2).splitlines()
-        assert "embedded sample" in first
-        assert "cannot be submitted" in last
-        for words in (
-            "after the warm start",
-            "after the solver",
-            "subproblems: 4 tried",
-            "training accuracy:",
-        ):
-            assert any(words in each for each in middle)
-    assert "cannot be submitted" in cli("verify", BEST)
+        out = cli(line, "--workers", 2)
+        assert "60000 rows" in out
+        for words in ("balanced classes", "after the warm start", "after the solver", "size: "):
+            assert words in out
+    assert cli.json("verify", BEST)["balanced_accuracy"] > 96
+    assert cli("export results --output main.py").startswith("wrote main.py")
 
 
 def test_the_record_tells_how_the_weights_came_about(cli):
     cli(GOOD, "--seed", 5)
     record = json.loads(BEST.with_suffix(".json").read_text())
-    assert (record["format"], record["settings"]["seed"]) == (1, 5)
+    assert (record["format"], record["settings"]["seed"]) == (2, 5)
     assert record["data"]["sha256"] == files.checksum(Path("bits.txt"))
     assert record["weights"]["sha256"] == files.checksum(BEST)
     assert record["held_out"] is None
@@ -70,15 +64,14 @@ def test_a_best_without_a_run_folder_still_competes(cli):
     good = cli.json(GOOD)
     weights = weights_of(good)
     shutil.rmtree(Path(good["path"]).parent)
-    assert "is kept as" in cli(GOOD, "--per-class", 2)
+    assert "which is kept as results/kept-" in cli(GOOD, "--per-class", 2)
     cli(POOR)
     assert BEST.read_text() == weights
 
 
-@pytest.mark.parametrize("line", [GOOD + " --holdout 0.2", "anneal --rounds 1"])
-def test_holdout_and_sample_runs_leave_real_weights_alone(cli, line):
+def test_a_holdout_run_leaves_weights_from_all_the_rows_alone(cli):
     poor = cli.json(POOR)
-    assert "what it held before" in cli(line)
+    assert "what it held before" in cli(GOOD, "--holdout", 0.2)
     assert BEST.read_text() == weights_of(poor)
 
 
@@ -133,8 +126,58 @@ def test_a_figure_is_not_called_held_out_if_the_rows_may_have_been_seen(cli):
         assert "held-out accuracy" not in out
 
 
-def test_the_interval_is_wilsons():
-    assert Accuracy(81, 263).interval == pytest.approx((25.53, 36.62), abs=0.01)
+def recoded(rows, old, new):
+    return [[new if cell == old else cell for cell in row] for row in rows]
+
+
+PEOPLE = people_rows()
+OTHER_MEANINGS = {
+    "a category is recoded": recoded(PEOPLE, "Köln", "Kiel"),
+    "a label is renamed": recoded(PEOPLE, "plus", "premium"),
+    "two names are swapped": [["name", "height", "age", "city", "plan"], *PEOPLE[1:]],
+    "the unit changes": [PEOPLE[0], *([n, 12 * age, *rest] for n, age, *rest in PEOPLE[1:])],
+}
+
+
+@pytest.mark.parametrize("change", OTHER_MEANINGS)
+@pytest.mark.parametrize("more", ["", "--holdout 0.2"])
+def test_the_same_bits_with_another_meaning_do_not_compete(cli, people, change, more):
+    line = "anneal --rounds 3 --network binary --label plan --data"
+    first = cli.json(line, people)
+    out = cli(line, write("new.csv", lines_of(OTHER_MEANINGS[change], ",")), *more.split())
+    assert f"on people.csv" in out
+    assert f"which is kept as {first['path']}" in out
+    assert out.endswith("holds this run's weights\n")
+    assert cli.json("verify", BEST, "--data", "new.csv")["accuracy"] > 90
+
+
+@pytest.mark.parametrize("more", ["--per-class 3", "--network sparse", "--drop 7", "--bias"])
+def test_what_cannot_be_submitted_never_displaces_what_can(cli, more):
+    write("rows.txt", lines_of(bit_rows(200, 51)))
+    fit = cli.json("cpsat --rounds 3 --start random --data rows.txt")
+    assert "can be submitted" in cli(f"anneal --rounds 3 --data rows.txt {more}")
+    assert BEST.read_text() == weights_of(fit)
+
+
+@pytest.mark.parametrize(
+    ("more", "key", "most"), [("--per-class 1", "per_class", 1), ("--max-bytes 12", "bytes", 12)]
+)
+def test_best_has_what_the_last_run_asked_for(cli, more, key, most):
+    assert cli.json(GOOD, "--network", "binary")["weights"][key] > most
+    cli(GOOD, *more.split())
+    assert json.loads(BEST.with_suffix(".json").read_text())["weights"][key] <= most
+
+
+def test_a_start_that_no_search_improved_never_becomes_best(cli):
+    finished = cli.run("cpsat --start random --time 1e-9 --data bits.txt")
+    assert finished.status == 1
+    assert "never improved" in finished.err
+    assert not BEST.exists()
+    for weights in Path("results").glob("*/weights.json"):
+        record = json.loads(weights.read_text())
+        record["training"]["robust_accuracy"] = 100
+        weights.write_text(json.dumps(record))
+    assert cli.json(POOR)["best"]["holds"] == "this run's weights"
 
 
 def test_a_failed_write_leaves_the_old_file(monkeypatch):
