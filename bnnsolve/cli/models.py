@@ -64,7 +64,7 @@ def verify(
         say("", f"labels, in order: {', '.join(names)}")
     if stored.from_sample:
         say("", SAMPLE_WARNING)
-    note(*table.notes, *encoder.notes(table))
+    note(*encoder.notes(table))
     if np.ptp(sizes := matrix.sum(axis=1)) > sizes.max() / 2:
         note(f"the classes differ in size; the mean of their recalls is {balanced:.2f}%")
     if stored.trained_on(source):
@@ -111,7 +111,7 @@ def predict(
         table, encoder, files = stored.read(source, header), stored.model.encoder, stored.files
         labels = stored.model.predict(table)
         columns = predictions.score_columns(stored.model, table, scores) if output else {}
-    note(*table.notes, *encoder.notes(table))
+    note(*encoder.notes(table))
     if output:
         refuse_to_overwrite(output, source.path, *files)
         copied = predictions.copied_columns(table, encoder, id)

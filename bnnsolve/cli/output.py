@@ -1,6 +1,7 @@
 """Lines for people to read."""
 
 import re
+import shlex
 import sys
 from contextlib import suppress
 
@@ -17,6 +18,8 @@ def with_flags(message: str) -> str:
         if not found[1]:
             return found[0]
         name, value = found[1].replace("_", "-"), found[2]
+        if typed := re.fullmatch(r"\{(.*): '([\w-]+)'\}", value or ""):
+            return f"--type {shlex.quote(f'{typed[1][1:-1]}={typed[2]}')}"
         if value == "False":
             return f"--no-{name}"
         return f"--{name}" if value in (None, "True") else f"--{name} {value}"

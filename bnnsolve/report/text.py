@@ -28,7 +28,7 @@ def describe_data(source: "Source", table: "Table", encoder: "Encoder") -> Itera
     header = " under a header" if table.named and not source.known else ""
     yield f"data: {source.title}, {len(table)} rows{header}"
     yield from (f"note: {note}" for note in (*source.notes, *table.notes))
-    yield from encoder.describe()
+    yield from encoder.describe(table)
 
 
 def describe_dataset(dataset: Dataset) -> Iterator[str]:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
-from bnnsolve.arrays import Floats
 from bnnsolve.encoding.examples import Examples, fingerprint_of
 from bnnsolve.encoding.fitting import Columns, fit_classes
 from bnnsolve.errors import InputError
@@ -33,7 +33,6 @@ class Dataset:
     table: Table  # the training rows
     columns: Columns
     held_out: Table | None = None
-    row_weights: Floats | None = None
     source: Source | None = None
     start: Start | None = None
     whole: Table | None = None  # all the rows of the source, if some of them are held out
@@ -74,8 +73,8 @@ class Dataset:
     def examples(self, kind: Kind = "binary") -> Examples:
         """Encode the training rows for a kind of network, or else for the start's network."""
         if kind not in self._encoded:
-            examples = self._as_the_start_has_them() or Examples.fit(self.table, self.columns, kind)
-            self._encoded[kind] = replace(examples, row_weights=self.row_weights)
+            given = self._as_the_start_has_them()
+            self._encoded[kind] = given or Examples.fit(self.table, self.columns, kind)
         return self._encoded[kind]
 
     def ranking(self, class_weight: str | None) -> Ranking:
@@ -97,7 +96,7 @@ class Dataset:
             return None
         name, encoder = self.start.name, self.start.model.encoder
         if not encoder.passes_through or (encoder.named and self.table.named):
-            self.columns.check_against(self.table, encoder, name)
+            self.columns.check_against(self.table, encoder, Path(name))
             return Examples.encode(self.table, encoder)
         # Weights for plain bits suit any file of as many bits, whatever its labels are called.
         examples = Examples.fit(self.table, replace(self.columns, bias=False))

@@ -66,7 +66,7 @@ def _select(
     """Validation anneals, so it has no part in a run that is to be the solver's alone."""
     if dataset.start or settings.start == "random" or settings.free == "all":
         return None
-    return select(dataset.table, dataset.columns, settings, listener, stop, dataset.row_weights)
+    return select(dataset.table, dataset.columns, settings, listener, stop)
 
 
 def _with_shape(settings: Settings, start: Start | None) -> Settings:
