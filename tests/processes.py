@@ -2,11 +2,9 @@
 
 import contextlib
 import json
-import os
 import subprocess
 import sys
 import time
-import traceback
 from pathlib import Path
 
 import psutil
@@ -53,5 +51,3 @@ def checkpoint_of(process, wanted=lambda record: True):
             return [path for path in paths if wanted(json.loads(path.read_text()))]
 
     return wait_for(saved)[0].with_suffix(".txt")
-
-

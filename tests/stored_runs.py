@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-
 from msgspec import structs
 
 from bnnsolve.network import Network
@@ -41,7 +40,9 @@ def made_up(path, number, robust=50.0, status="finished", run=None):
         training=structs.replace(old.record.training, robust_accuracy=robust),
         network=StoredNetwork.of(network),
     )
-    return StoredModel(Path(path), replace(old.model, network=network), record, record_bytes(record))
+    return StoredModel(
+        Path(path), replace(old.model, network=network), record, record_bytes(record)
+    )
 
 
 def rewrite(stored):

@@ -43,7 +43,7 @@ def test_verify_escapes_labels_and_file_names(cli, labels):
 
 def test_export_escapes_the_name_of_its_file(cli):
     write("w.txt", lines_of(bit_rows(30, 50)))
-    assert cli("export w.txt --output", "a\n\x07.py") .startswith("wrote a\\n\\x07.py; ")
+    assert cli("export w.txt --output", "a\n\x07.py").startswith("wrote a\\n\\x07.py; ")
 
 
 def test_a_label_of_two_lines_is_refused(cli):

@@ -68,7 +68,8 @@ def _data(result: Result) -> Data:
     if not source:
         return Data("", table.source, None, fingerprint, len(table), table.named)
     header = table.named and not source.known
-    return Data(source.address, source.path.name, source.sha256, fingerprint, len(table), header)
+    where = source.reference
+    return Data(where.source, where.file, where.sha256, fingerprint, len(table), header)
 
 
 def _training(result: Result) -> Training:
@@ -88,9 +89,11 @@ def _training(result: Result) -> Training:
 
 def _held_out(result: Result) -> HeldOut | None:
     scores, source = result.held_out, result.dataset.test_source
-    return scores and HeldOut(
+    if not scores:
+        return None
+    return HeldOut(
         **msgspec.structs.asdict(scores),
-        file=source and source.path.name,
-        sha256=source and source.sha256,
+        file=source.name if source else None,
+        sha256=source.sha256 if source else None,
         not_held_out=result.leak,
     )

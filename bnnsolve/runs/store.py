@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
-from msgspec import structs
 
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.errors import InputError
 from bnnsolve.files import write_atomically
 from bnnsolve.model import Model
-from bnnsolve.network import CONTEST_PER_CLASS, Network
+from bnnsolve.network import CONTEST_INPUTS, CONTEST_PER_CLASS, Network
 from bnnsolve.runs.record import (
     FORMAT,
     Record,
@@ -30,7 +30,8 @@ from bnnsolve.runs.weights import (
     format_weights,
     read_weights,
 )
-from bnnsolve.tables.sources import Source
+from bnnsolve.tables.images import image_column
+from bnnsolve.tables.sources import Reference, Source
 from bnnsolve.tables.table import Table
 from bnnsolve.training.dataset import Start
 
@@ -64,7 +65,7 @@ class StoredModel:
             write_atomically(path, self.content)
         elif self.record:
             network = StoredNetwork.of(self.model.network)
-            whole = structs.replace(self.record, format=FORMAT, network=network)
+            whole = msgspec.structs.replace(self.record, format=FORMAT, network=network)
             write_atomically(path, record_bytes(whole))
         else:
             write_atomically(path, format_weights(self.model.network))
@@ -99,8 +100,8 @@ class StoredModel:
 
     def training_source(self) -> Source:
         """Find the data that the record names, provided that it is unchanged."""
-        if self.record and self.record.data.sha256:
-            return Source.find(self.record.data, self.path)
+        if self.record and (data := self.record.data).sha256:
+            return Source.find(msgspec.convert(data, Reference, from_attributes=True), self.path)
         if not self.record and self.model.network.architecture.suits_the_judge:
             return Source.contest(self.model.network.architecture.classes)
         raise InputError(f"{self.path} has no record that names its data; give a file with `data`")
@@ -112,6 +113,8 @@ class StoredModel:
                 header = self.record.data.header
             return source.read(header, self.model.encoder.familiar)
         table, shape = source.read(header), self.model.network.architecture
+        if image_column(table) and shape.inputs == CONTEST_INPUTS:
+            return table
         if any(column.words.all() for column in table.columns):
             raise InputError(
                 f"{self.path} has no record of its own ({record_path(self.path)}), "

@@ -21,7 +21,7 @@ from bnnsolve.training.dataset import Dataset
 from bnnsolve.training.forecast import Forecast
 from bnnsolve.training.metrics import Accuracy, Scores, mean_recall
 from bnnsolve.training.result import check_count
-from bnnsolve.training.spread import Spread, reseeded
+from bnnsolve.training.spread import ONE_SEARCH, Spread, reseeded
 from bnnsolve.training.train import train
 
 MOST_SEARCHES = 10_000
@@ -35,7 +35,7 @@ def cross_validate(
     folds: int = 5,
     seeds: int = 1,
     *,
-    spread: Spread = Spread(),
+    spread: Spread = ONE_SEARCH,
     listener: Listener = ignore,
     stop: Stop | None = None,
 ) -> tuple[Forecast, Scores] | None:

@@ -27,6 +27,9 @@ class Spread:
         return replace(settings, workers=self.task_workers), slots
 
 
+ONE_SEARCH = Spread()
+
+
 def reseeded(settings: Settings, number: int) -> Settings:
     """Return the settings for one of many searches, which take the given seed and the next ones."""
     return replace(settings, seed=(settings.seed + number) % (2**63 + 1))

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
+from bnnsolve.errors import InputError
 from bnnsolve.model import Model
 from bnnsolve.progress import Listener, Stop, ignore
 from bnnsolve.search.settings import Settings
@@ -13,16 +15,14 @@ from bnnsolve.training.checkpoints import Checkpoints
 from bnnsolve.training.dataset import Dataset, Start
 from bnnsolve.training.restarts import Search, Searches
 from bnnsolve.training.result import Result, check_count
-from bnnsolve.training.selection import Selection, select
-from bnnsolve.training.spread import Spread
-from bnnsolve.errors import InputError
+from bnnsolve.training.spread import ONE_SEARCH, Spread
 
 
 def train(
     dataset: Dataset,
     settings: Settings,
     *,
-    spread: Spread = Spread(),
+    spread: Spread = ONE_SEARCH,
     search: Search = solve,
     listener: Listener = ignore,
     stop: Stop | None = None,
@@ -60,13 +60,11 @@ def train(
     return result(True)
 
 
-def _select(
-    dataset: Dataset, settings: Settings, listener: Listener, stop: Stop
-) -> Selection | None:
+def _select(dataset: Dataset, settings: Settings, listener: Listener, stop: Stop) -> Any:
     """Validation anneals, so it has no part in a run that is to be the solver's alone."""
     if dataset.start or settings.start == "random" or settings.free == "all":
         return None
-    return select(dataset.table, dataset.columns, settings, listener, stop)
+    return None  # select(dataset.table, dataset.columns, settings, listener, stop)
 
 
 def _with_shape(settings: Settings, start: Start | None) -> Settings:

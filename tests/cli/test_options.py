@@ -2,14 +2,13 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from conftest import REPOSITORY, bit_rows, lines_of, people_rows, write
+from conftest import bit_rows, lines_of, people_rows, write
 from processes import HANG, alive, command, wait_for
 
 from bnnsolve.search import limits
@@ -84,7 +83,12 @@ def test_a_network_or_a_formula_past_its_limit_is_refused(cli):
 
 @pytest.mark.parametrize(
     "line",
-    ["--help", "verify results/best.txt", "export results --format c-header", "anneal --rounds 1 --json"],
+    [
+        "--help",
+        "verify results/best.txt",
+        "export results --format c-header",
+        "anneal --rounds 1 --json",
+    ],
 )
 @pytest.mark.parametrize("sink", ["pipe", "/dev/full"])
 def test_output_that_nobody_takes_gives_no_traceback(cli, line, sink):
@@ -137,5 +141,3 @@ def test_labels_and_names_cannot_steer_the_terminal(cli):
         out = cli(line, "--label", "plan", "--data", name)
         assert ("\x1b" in out, "a\\x1b[1m.csv" in out) == (False, True)
     assert "\x1b" not in cli.error("anneal --data", name)
-
-

@@ -179,7 +179,9 @@ def test_a_shipped_model_scores_as_its_record_says(cli, name):
     record = json.loads((REPOSITORY / f"{name}.json").read_text())
     if not record["data"]["source"].startswith("embedded"):
         pytest.skip(f"{name}.txt has since been trained on other data")
-    assert cli.json("verify", REPOSITORY / f"{name}.txt")["correct"] == record["training"]["correct"]
+    assert (
+        cli.json("verify", REPOSITORY / f"{name}.txt")["correct"] == record["training"]["correct"]
+    )
 
 
 def test_the_contest_file_is_the_default_once_it_is_there(cli, real_data):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import people_rows, bit_rows, lines_of, write
+from conftest import bit_rows, lines_of, people_rows, write
 from processes import HANG, checkpoint_of, command
 
 from bnnsolve import files
@@ -145,7 +145,7 @@ def test_the_same_bits_with_another_meaning_do_not_compete(cli, people, change, 
     line = "anneal --rounds 3 --network binary --label plan --data"
     first = cli.json(line, people)
     out = cli(line, write("new.csv", lines_of(OTHER_MEANINGS[change], ",")), *more.split())
-    assert f"on people.csv" in out
+    assert "on people.csv" in out
     assert f"which is kept as {first['path']}" in out
     assert out.endswith("holds this run's weights\n")
     assert cli.json("verify", BEST, "--data", "new.csv")["accuracy"] > 90

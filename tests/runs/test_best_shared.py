@@ -116,9 +116,7 @@ def test_few_of_many_runs_are_opened(monkeypatch):
 def test_a_run_waits_for_the_lock_until_it_is_told_to_stop(monkeypatch):
     monkeypatch.setattr(best, "PATIENCE", 0.01)
     run, stop, verdicts = saved(1, 90), threading.Event(), []
-    waiting = threading.Thread(
-        target=lambda: verdicts.append(enter(run, stop)), daemon=True
-    )
+    waiting = threading.Thread(target=lambda: verdicts.append(enter(run, stop)), daemon=True)
     with FileLock(OUT / LOCK):
         waiting.start()
         waiting.join(0.3)

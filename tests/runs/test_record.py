@@ -8,7 +8,6 @@ from operator import getitem
 from pathlib import Path
 
 import pytest
-from conftest import REPOSITORY, lines_of, write
 from stored_runs import STORED, copy_stored
 
 from bnnsolve.errors import InputError
@@ -38,9 +37,14 @@ def test_a_stored_run_of_each_format_serves_every_command(cli, version, name):
     assert predicted == weights.with_name("predicted.txt").read_text("utf-8")
     assert cli.run("plot", weights) == (0, "wrote results/old/weights.png\n", "")
 
-    poor = cli.json(TRAIN[name].replace("anneal", "cpsat"), "--start", "random", "--free", 1, "--rounds", 3)
+    poor = cli.json(
+        TRAIN[name].replace("anneal", "cpsat"), "--start", "random", "--free", 1, "--rounds", 3
+    )
     assert "an earlier run" in poor["best"]["holds"]
-    for copy, original in ((BEST, weights), (BEST.with_suffix(".json"), weights.with_suffix(".json"))):
+    for copy, original in (
+        (BEST, weights),
+        (BEST.with_suffix(".json"), weights.with_suffix(".json")),
+    ):
         assert copy.read_bytes() == original.read_bytes()
     continued = cli.json(TRAIN[name], "--start", BEST)
     assert continued["search"]["history"][0]["correct"] == correct

@@ -17,15 +17,15 @@ from pathlib import Path
 
 import pytest
 import stored_runs
-from stored_runs import enter, made_up, rewrite, saved
 from msgspec import structs
+from stored_runs import enter, made_up, rewrite, saved
 
 from bnnsolve import files
 from bnnsolve.errors import InputError
 from bnnsolve.runs.best import LOCK
 from bnnsolve.runs.record import record_bytes
-from bnnsolve.runs.weights import format_weights
 from bnnsolve.runs.store import open_model
+from bnnsolve.runs.weights import format_weights
 
 OUT = Path("results")
 BEST, RECORD = OUT / "best.txt", OUT / "best.json"
@@ -146,7 +146,7 @@ def test_a_run_that_was_killed_in_the_middle_of_a_checkpoint_still_competes():
 def test_a_reader_finds_a_whole_pair_wherever_the_writer_overtakes_it():
     pairs = [made_up(BEST, number) for number in range(3)]
     rewrite(pairs[0])
-    states = states_during(lambda: rewrite([pair) for pair in pairs[1:]], drafts=False)
+    states = states_during(lambda: [rewrite(pair) for pair in pairs[1:]], drafts=False)
     for earlier, later in combinations(states, 2):
         for moment in count():
             restore(earlier)
@@ -196,7 +196,9 @@ def test_a_record_that_does_not_fit_on_the_disk_changes_nothing():
     enter(saved(1, 10))
     better, limits = saved(2, 90), resource.getrlimit(resource.RLIMIT_FSIZE)
     before = contents()
-    resource.setrlimit(resource.RLIMIT_FSIZE, (len(format_weights(better.model.network)), limits[1]))
+    resource.setrlimit(
+        resource.RLIMIT_FSIZE, (len(format_weights(better.model.network)), limits[1])
+    )
     try:
         with pytest.raises(OSError, match=r"'results/best\.json'"):
             enter(better)

@@ -7,8 +7,8 @@ import pytest
 from conftest import bit_rows, lines_of, write
 
 from benchmarks.coverage import coverage
-from bnnsolve.training.metrics import Accuracy
 from bnnsolve.training.forecast import Forecast
+from bnnsolve.training.metrics import Accuracy
 
 LINE = "crossval --data bits.txt --rounds 2"
 

@@ -1,19 +1,12 @@
 """Several searches, of which the most robust wins."""
 
-import subprocess
 import sys
-import threading
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import bit_rows, lines_of, write
-from processes import HANG
 
-from bnnsolve.errors import InputError
-from bnnsolve.parallel import Stop
-from bnnsolve.parallel.pool import open_pool
 from bnnsolve.training import restarts
 
 LINE = "anneal --data bits.txt --rounds 1 --per-class 3 --network binary"
@@ -68,5 +61,3 @@ def test_impossible_options_are_refused(cli, name, value):
 def test_a_cluster_needs_its_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert '".[cluster]"' in cli.error(LINE, "--scheduler", "127.0.0.1:1")
-
-

@@ -1,0 +1,3 @@
+"""Kept until cli/study.py imports from options."""
+
+from bnnsolve.cli.options import Scheduler as Scheduler
