@@ -40,7 +40,7 @@ def note(*notes: str) -> None:
 
 
 def say(*lines: str, aside: bool = False) -> None:
-    """Print results, in which users' text cannot steer the terminal. An aside makes way for JSON."""
+    """Print results so that no text can steer the terminal. An aside makes way for JSON."""
     print(*map(printable, lines), sep="\n", file=sys.stderr if aside else sys.stdout, flush=True)
 
 
