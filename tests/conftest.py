@@ -20,7 +20,7 @@ REPOSITORY = Path(__file__).parents[1]
 
 def pytest_configure(config):
     # Once, before the tests part into processes that would each compile for themselves.
-    if not hasattr(config, "workerinput"):
+    if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
         compile_kernels(with_solvers=True)
 
 

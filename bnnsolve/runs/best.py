@@ -116,7 +116,7 @@ def _update(best: Path, entry: Entry) -> Verdict:
         reason = "an earlier run on the same rows, since that one can be submitted"
     else:
         reason = "an earlier run on the same rows, which is at least as robust"
-    if replaced and not (held and held.started == winner.started):
+    if replaced and not (held and held.started in (winner.started, entry.record.started)):
         return Verdict(reason, winner, held, home)
     return Verdict(reason, winner)
 

@@ -30,16 +30,17 @@ def hidden_path(weights: Path, checksum: str) -> Path:
 def replace_both(path: Path, weights: str, record: bytes) -> None:
     """Write the weights to `path`, and their record beside them."""
     visible, waiting = record_path(path), hidden_path(path, digest(weights))
+    try:
+        earlier = hidden_path(path, read_standing(visible).weights.sha256)
+    except (InputError, FileNotFoundError):
+        earlier = None
     # Both are complete before anything moves, so a full disk changes nothing.
     with drafted(path, weights) as weights_draft, drafted(visible, record) as record_draft:
         record_draft.replace(waiting)
-        try:
-            earlier = hidden_path(path, read_standing(visible).weights.sha256)
-        except (InputError, FileNotFoundError):
+        if earlier is None:
             visible.unlink(missing_ok=True)
-        else:
-            if earlier != waiting:
-                visible.replace(earlier)
+        elif earlier != waiting:
+            visible.replace(earlier)
         weights_draft.replace(path)
         waiting.replace(visible)
     with suppress(OSError):
