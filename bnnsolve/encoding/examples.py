@@ -44,7 +44,14 @@ class Examples:
     def __reduce__(self) -> tuple[Any, ...]:
         """A bit for each input, since examples travel to other machines."""
         bits = np.vstack([np.packbits(flags, axis=1) for flags in self._flags()])
-        return _unpacked, (bits, self.inputs.shape[1], self.labels, self.encoder, self.row_weights, self.images)
+        return _unpacked, (
+            bits,
+            self.inputs.shape[1],
+            self.labels,
+            self.encoder,
+            self.row_weights,
+            self.images,
+        )
 
     def distinct_rows(self) -> set[bytes]:
         return {row.tobytes() for flags in self._flags() for row in np.packbits(flags, axis=1)}

@@ -95,7 +95,9 @@ def fit_classes(table: Table, columns: Columns) -> Classes:
     return classes.one_vs_rest(table, columns.one_vs_rest)
 
 
-def fit_encoder(table: Table, columns: Columns, target: Classes | Quantity, kind: str = "binary") -> Encoder:
+def fit_encoder(
+    table: Table, columns: Columns, target: Classes | Quantity, kind: str = "binary"
+) -> Encoder:
     inputs = columns.inputs_in(table)
     features: list[AnyFeature]
     left_out: dict[str, str]
@@ -159,8 +161,12 @@ def _fit_number(table: Table, column: Column, levels: int) -> Number:
     missing = bool(np.isnan(values).any())
     values = values[~np.isnan(values)]
     return Number(
-        column.name, *mean_and_deviation(table, column, values), _thresholds(values, levels),
-        missing, span=(float(values.min()), float(values.max())), whole=bool((values % 1 == 0).all())
+        column.name,
+        *mean_and_deviation(table, column, values),
+        _thresholds(values, levels),
+        missing,
+        span=(float(values.min()), float(values.max())),
+        whole=bool((values % 1 == 0).all()),
     )
 
 
