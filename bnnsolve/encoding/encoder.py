@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from bnnsolve.arrays import Ints, Signs, Singles, to_signs
 from bnnsolve.encoding.conditions import Condition, Constant
 from bnnsolve.encoding.features import Bit, Category, Feature, Letters, Number, is_ascending
+from bnnsolve.encoding.images import Pixels
 from bnnsolve.encoding.labels import Classes, Quantity
 from bnnsolve.errors import InputError
-from bnnsolve.tables import cells, limits
+from bnnsolve.tables import cells, images, limits
 from bnnsolve.tables.layout import Familiar
 from bnnsolve.tables.table import Column, Table
 
 CELLS_AT_ONCE = 2**22  # rows are filled a few at a time, so that they stay in the cache
 CONTEST_BITS = 51
 
-AnyFeature = Bit | Number | Category | Letters
+AnyFeature = Bit | Number | Category | Letters | Pixels
 if TYPE_CHECKING:
     Target = Classes | Quantity
 else:
@@ -163,6 +164,8 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def match(self, table: Table) -> dict[str, Column]:
         """The table's column for each of training's: by name if both have names, else in order."""
+        if images.image_column(table) and not isinstance(self.features[0], Pixels):
+            table = images.contest_rows(table) if self.is_contest else images.flattened(table)
         if self.named and table.named:
             positions = {name: table.position(name) for name in self.columns}
             return {name: table.columns[at] for name, at in positions.items() if at is not None}

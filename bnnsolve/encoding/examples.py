@@ -14,6 +14,7 @@ from bnnsolve.arrays import Flags, Floats, Ints, Signs, to_signs
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.features import Number
 from bnnsolve.encoding.fitting import Columns, fit_classes, fit_encoder
+from bnnsolve.encoding.images import images_of
 from bnnsolve.tables import cells
 from bnnsolve.tables.table import Table
 
@@ -31,7 +32,8 @@ class Examples:
     @staticmethod
     def encode(table: Table, encoder: Encoder) -> "Examples":
         labels = encoder.targets(table)
-        return Examples(encoder.signs(table), labels, encoder, table.row_weights)
+        inputs, images = encoder.signs(table), images_of(table, encoder.features)
+        return Examples(inputs, labels, encoder, table.row_weights, images)
 
     @staticmethod
     def fit(table: Table, columns: Columns, kind: str = "binary") -> "Examples":

@@ -21,8 +21,10 @@ from bnnsolve.encoding.features import (
     missing_bits,
     numbers_of,
 )
+from bnnsolve.encoding.images import Pixels
 from bnnsolve.encoding.labels import Classes, Quantity, is_continuous
 from bnnsolve.errors import InputError
+from bnnsolve.tables import images
 from bnnsolve.tables.columns import Role, is_numeric, role_of
 from bnnsolve.tables.table import Column, Table
 
@@ -98,10 +100,16 @@ def fit_classes(table: Table, columns: Columns) -> Classes:
 def fit_encoder(
     table: Table, columns: Columns, target: Classes | Quantity, kind: str = "binary"
 ) -> Encoder:
+    if columns.pixel_groups is not None and not images.image_column(table):
+        images.contest_images(table)
+    if columns.pixel_groups == "contest":
+        table, columns = images.contest_rows(table), Columns(bias=columns.bias)
     inputs = columns.inputs_in(table)
     features: list[AnyFeature]
     left_out: dict[str, str]
-    if _all_bits(table, inputs):
+    if pictures := images.image_column(table):
+        features, left_out, contest = [Pixels.fit(table, pictures, columns.pixel_groups)], {}, False
+    elif _all_bits(table, inputs):
         features, left_out = [*map(_fit_bit, inputs)], {}
         contest = len(features) == CONTEST_BITS
     else:

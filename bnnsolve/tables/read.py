@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bnnsolve.errors import InputError
 from bnnsolve.printing import printable
-from bnnsolve.tables import limits
+from bnnsolve.tables import images, limits
 from bnnsolve.tables.delimited import read_delimited
 from bnnsolve.tables.layout import Familiar
 from bnnsolve.tables.table import Column, Table
@@ -21,6 +21,8 @@ LABEL_ARRAYS = ("y", "y_train", "target", "labels", "label", "arr_1")
 
 
 def read_table(path: Path, header: bool | None = None, familiar: Familiar | None = None) -> Table:
+    if images.is_idx(path):
+        return images.read_idx(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".npz":
         return _read_npz(path)
@@ -36,6 +38,9 @@ def table_of(X: Any, y: Any = None, label: str = "label") -> Table:
         X = X.toarray()
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
+    if not named and np.ndim(X) == 3:
+        labels = None if y is None else Column.of(label, np.asarray(y))
+        return images.image_table("X", np.asarray(X), labels)
     columns = frame_columns(X) if named else array_columns(np.asarray(X))
     if y is not None:
         columns.append(Column.of(label if named else str(len(columns)), np.asarray(y)))
@@ -98,6 +103,9 @@ def _read_npz(path: Path) -> Table:
     if inputs is None or not inputs.ndim or not inputs.size or (labels is None and len(arrays) > 1):
         found = ", ".join(map(printable, arrays)) or "nothing"
         raise InputError(f"{path}: expected rows in an array X and labels in y, but found {found}")
+    if inputs.ndim == 3:
+        label = None if labels is None else Column.of("label", labels.ravel())
+        return images.image_table(str(path), inputs, label)
     columns = array_columns(inputs.reshape(len(inputs), -1), str(path))
     if labels is not None:
         if labels.size != len(inputs):

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -153,6 +153,14 @@ class Table:
         columns = tuple(replace(column, codes=column.codes[rows]) for column in self.columns)
         weights = None if self.row_weights is None else self.row_weights[rows]
         return replace(self, columns=columns, lines=self.lines[rows], row_weights=weights)
+
+    def typed(self, types: Mapping[str, str]) -> "Table":
+        """Return the table with the user's types for some of its columns."""
+        chosen = {self.find(name) for name, kind in types.items() if kind == "category"}
+        columns = [
+            replace(c, categorical=True) if i in chosen else c for i, c in enumerate(self.columns)
+        ]
+        return replace(self, columns=tuple(columns))
 
     def renamed(self, names: Sequence[str]) -> "Table":
         pairs = zip(self.columns, names, strict=True)
