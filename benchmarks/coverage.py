@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnnsolve.training.accuracy import Accuracy
+from bnnsolve.training.metrics import Accuracy
 from bnnsolve.training.forecast import Forecast
 
 # Rows, folds, seeds, the networks' mean share of correct rows, and its standard deviation.
