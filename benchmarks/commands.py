@@ -1,4 +1,4 @@
-"""Every command and Python method as a whole process, on generated rows that nothing was tuned on."""
+"""Every command and Python method as a whole process, on rows that nothing was tuned on."""
 
 import functools
 import os
@@ -168,8 +168,8 @@ def sections(store: Store) -> Iterator[Section]:
     columns |= {"Very first run": ("usual", "first"), "0.2.0's": ("usual", "release, first")}
     yield Section(
         "How long does a command take on bits?",
-        "Wall time and peak memory of the whole process, on rows × inputs. Each is one run, after a "
-        "first one at the two smallest sizes. The very first run compiles, on 12,000 × 51.",
+        "Wall time and peak memory of the whole process, on rows × inputs. Each is one run, after "
+        "a first one at the two smallest sizes. The very first run compiles, on 12,000 × 51.",
         rows("bits", columns),
     )
     columns = {f"{count:,} rows": (size, "this") for size, count in TABLES.items()}

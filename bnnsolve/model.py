@@ -20,8 +20,10 @@ class Model:
 
     @property
     def suits_the_judge(self) -> bool:
-        """Say whether the contest's judge would feed these weights the inputs that they expect."""
-        return self.network.architecture.suits_the_judge and self.encoder.is_contest
+        """Say whether the model has the contest's shape, its inputs and its classes."""
+        shape = self.network.architecture
+        numbered = self.encoder.classes.names == [*map(str, range(shape.classes))]
+        return shape.suits_the_judge and self.encoder.is_contest and numbered
 
     def predict(self, table: Table) -> list[str]:
         """Return each row's label."""

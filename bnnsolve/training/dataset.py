@@ -56,7 +56,7 @@ class Dataset:
             raise InputError("give `test` or `holdout`, not both")
         if holdout is not None and not 0 < holdout < 1:
             raise InputError(f"`holdout` is a fraction above 0 and below 1, not {holdout}")
-        columns, table = source.with_defaults(columns), source.read(header)
+        columns, table = source.with_defaults(columns), source.read(header).typed(columns.types)
         dataset = Dataset(table, columns, source=source, start=start)
         if holdout is not None:
             fit_classes(table, columns)  # a faulty label is named before it spoils the split
