@@ -60,9 +60,7 @@ def crossval(
 
         source = Source.open(data.data)
         settings = search.settings(engine, solving, solver, source.class_weight(data.columns))
-        dataset = Dataset(
-            source.read(data.header), source.with_defaults(data.columns), source=source
-        )
+        dataset = Dataset.read(source, data.columns, data.header, test=False)
         say_about(*text.describe_dataset(dataset), aside=as_json)
         with progress() as show:
             found = cross_validate(

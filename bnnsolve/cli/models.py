@@ -4,7 +4,16 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from bnnsolve.cli.options import BarePerClass, Header, Json, LabelledData, ModelPath, option
+from bnnsolve.cli.options import (
+    BarePerClass,
+    Header,
+    Json,
+    LabelledData,
+    ModelPath,
+    Types,
+    column_types,
+    option,
+)
 from bnnsolve.cli.output import note, say
 from bnnsolve.cli.progress import progress
 from bnnsolve.errors import InputError
@@ -26,6 +35,7 @@ def open_with_notes(path: Path, per_class: int | None) -> "StoredModel":
 def verify(
     model: ModelPath,
     data: LabelledData = None,
+    type: Types = None,
     header: Header = None,
     per_class: BarePerClass = None,
     as_json: Json = False,
@@ -45,7 +55,7 @@ def verify(
 
     stored = open_with_notes(model, per_class)
     source = stored.training_source() if data is None else Source.open(data)
-    table, encoder = stored.read(source, header), stored.model.encoder
+    table, encoder = stored.read(source, header).typed(column_types(type)), stored.model.encoder
     matrix = stored.model.confusion_matrix(Examples.encode(table, encoder))
     accuracy, balanced, names = (
         Accuracy.of(matrix),
@@ -84,6 +94,7 @@ def predict(
     scores: Annotated[
         str, option("probabilities|votes|none", "What the CSV gives for each class.")
     ] = "probabilities",
+    type: Types = None,
     header: Header = None,
     per_class: BarePerClass = None,
     as_json: Json = False,
@@ -103,12 +114,14 @@ def predict(
         raise InputError("--id chooses columns for a CSV file; add --output")
     source = Source.open(data)
     if real := RealNetwork.open(model):
-        table, encoder, files = source.read(header, real.encoder.familiar), real.encoder, [model]
+        encoder, files = real.encoder, [model]
+        table = source.read(header, encoder.familiar).typed(column_types(type))
         with progress():
             labels, columns = real.predict(table), {}
     else:
         stored = open_with_notes(model, per_class)
-        table, encoder, files = stored.read(source, header), stored.model.encoder, stored.files
+        encoder, files = stored.model.encoder, stored.files
+        table = stored.read(source, header).typed(column_types(type))
         labels = stored.model.predict(table)
         columns = predictions.score_columns(stored.model, table, scores) if output else {}
     note(*encoder.notes(table))

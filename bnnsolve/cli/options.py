@@ -53,6 +53,9 @@ BarePerClass = Annotated[
 LabelledData = Annotated[
     str | None, option("FILE|NAME", "Labelled rows. [default: those that it was trained on]")
 ]
+Types = Annotated[
+    list[str] | None, option("COLUMN=TYPE", "Set a column's type, such as zip=category.", COLUMNS)
+]
 Seed = Annotated[int, option("N", "Seed of every random choice.", SEARCH, min=0)]
 Workers = Annotated[int | None, option("N", "Cores to use. [default: all]", CORES, min=1)]
 Test = Annotated[str | None, option("FILE", "Rows to score once, at the end.")]
@@ -76,10 +79,7 @@ class DataOptions:
     ] = None
     drop: Annotated[list[str] | None, option("COLUMNS", "Leave these columns out.", COLUMNS)] = None
     keep: Annotated[list[str] | None, option("COLUMNS", "Use only these columns.", COLUMNS)] = None
-    type: Annotated[
-        list[str] | None,
-        option("COLUMN=TYPE", "Set a column's type, such as zip=category.", COLUMNS),
-    ] = None
+    type: Types = None
     header: Header = None
     one_vs_rest: Annotated[
         str | None, option("LABEL", "Tell this label from all the others.", COLUMNS)
@@ -89,7 +89,7 @@ class DataOptions:
     ] = None
     bias: Annotated[
         bool | None,
-        switch("--bias/--no-bias", "Add constant inputs. [default: but for the contest]", NETWORK),
+        switch("--bias/--no-bias", "Add a bias. [default: on; off for the contest]", NETWORK),
     ] = None
 
     @property
@@ -97,14 +97,11 @@ class DataOptions:
         """Return the choices as the encoder takes them."""
         from bnnsolve.encoding.fitting import Columns
 
-        pairs = [entry.rpartition("=") for entry in self.type or ()]
-        if faulty := [kind for name, _, kind in pairs if not name]:
-            raise InputError(f"--type takes COLUMN=TYPE, such as zip=category, not {faulty[0]!r}")
         return Columns(
             self.label,
             self.drop or (),
             self.keep or (),
-            types={name: kind for name, _, kind in pairs},
+            types=column_types(self.type),
             bias=self.bias,
             one_vs_rest=self.one_vs_rest,
             pixel_groups=_number_or("contest", "--pixel-groups", self.pixel_groups),
@@ -233,6 +230,14 @@ class RunOptions:
     test: Test = None
     out: Annotated[Path, option("DIR", "Where runs and best.txt are kept.")] = Path("results")
     json: Json = False
+
+
+def column_types(entries: list[str] | None) -> dict[str, str]:
+    """Return the type of each column that `--type` names."""
+    pairs = [entry.rpartition("=") for entry in entries or ()]
+    if faulty := [kind for name, _, kind in pairs if not name]:
+        raise InputError(f"--type takes COLUMN=TYPE, such as zip=category, not {faulty[0]!r}")
+    return {name: kind for name, _, kind in pairs}
 
 
 def _number_or(word: str, flag: str, value: str | None) -> Any:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from bnnsolve.encoding.examples import Examples, fingerprint_of
 from bnnsolve.encoding.fitting import Columns, fit_classes
@@ -46,13 +47,16 @@ class Dataset:
         source: Source,
         columns: Columns,
         header: bool | None = None,
-        test: str | None = None,
+        test: str | Literal[False] | None = None,
         holdout: float | None = None,
         seed: int = 0,
         start: Start | None = None,
     ) -> "Dataset":
-        """Read and split the rows. A faulty test file fails now, and not after the search."""
-        if test is not None and holdout is not None:
+        """Read and split the rows. A faulty test file fails now, and not after the search.
+
+        With no `test`, a known set's official test file is held out, unless `test` is False.
+        """
+        if test and holdout is not None:
             raise InputError("give `test` or `holdout`, not both")
         if holdout is not None and not 0 < holdout < 1:
             raise InputError(f"`holdout` is a fraction above 0 and below 1, not {holdout}")
@@ -63,7 +67,9 @@ class Dataset:
             strata = class_strata(table, columns.label_in(table))
             kept, held = map(table.take, hold_out(strata, sequence_groups(table), holdout, seed))
             dataset = replace(dataset, table=kept, held_out=held, whole=table, holdout=holdout)
-        elif test_source := source.official_test(columns) if test is None else Source.open(test):
+        elif test is not False and (
+            test_source := source.official_test(columns) if test is None else Source.open(test)
+        ):
             held = test_source.read(header, dataset.examples().encoder.familiar)
             dataset = replace(dataset, held_out=held, test_source=test_source)
         if dataset.held_out:
