@@ -9,33 +9,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Ints, Singles
+from bnnsolve.arrays import Flags, Floats, Ints, Singles
 from bnnsolve.jit import compiled, inlined, scramble
+from bnnsolve.study import layers as plain
+from bnnsolve.study.layers import HALF, LOGISTIC, ONE, TANH, TWO, ZERO, Layers, elimination_scale
+from bnnsolve.study.matmul import multiply, roomy_matrix
 
-TANH, LOGISTIC, RELU = range(3)
 NO_PENALTY, WEIGHT_DECAY, WEIGHT_ELIMINATION = range(3)
+PENALISED, LEARNING, VALIDATION = range(3)  # the errors that are noted after an epoch
+NEGLIGIBLE = np.float32(1e-15)  # Decaying further would reach denormal numbers, which are slow.
 
-ROWS_AT_ONCE = 128
-NEGLIGIBLE = np.float32(1e-15)  # decaying further would reach denormal numbers, which are slow
-ZERO, HALF, ONE, TWO = (np.float32(number) for number in (0, 0.5, 1, 2))
-
-
-class Layers(NamedTuple):
-    """In each matrix, the last line holds the thresholds: the weights from a unit fixed at -1."""
-
-    to_hidden: Singles
-    to_output: Singles
+tanh = inlined(plain.tanh)
 
 
 class Patterns(NamedTuple):
+    """Patterns are rows of inputs, with the outputs that they should give."""
+
     inputs: Singles
     targets: Singles  # 1-of-n for classes, standardised for a quantity
 
     def take(self, rows: Ints) -> "Patterns":
+        """Return a copy of some rows."""
         return Patterns(self.inputs[rows], self.targets[rows])
 
 
+class Split(NamedTuple):
+    """A split is the patterns that a network learns from, and those that it is judged by."""
+
+    learning: Patterns
+    validation: Patterns
+
+
 class Rule(NamedTuple):
+    """A rule says how a network computes and how it learns."""
+
     activation: int
     softmax: bool
     batch: int
@@ -45,236 +52,213 @@ class Rule(NamedTuple):
     strength: float = 0.0  # λ
 
 
-class Batch(NamedTuple):
-    """Working space for a number of rows."""
+class Learner(NamedTuple):
+    """A learner is a network in training, with working space for one batch."""
 
-    inputs: Singles
-    targets: Singles
+    layers: Layers
+    steps: Layers  # the last change of each weight, which carries the momentum
+    gradient: Layers
+    frozen: Layers  # the weights at the least validation error so far
+    inputs: Singles  # These and the hidden values end in the unit that is fixed at -1.
     hidden: Singles
-    outputs: Singles
     hidden_deltas: Singles
+    outputs: Singles
     output_deltas: Singles
+    from_output: Singles  # `layers.to_output`, transposed
+    scale: np.float32  # weight elimination's c
 
-
-def random_layers(inputs: int, hidden: int, outputs: int, rng: np.random.Generator) -> Layers:
-    def matrix(fan_in: int, fan_out: int) -> Singles:
-        return (rng.uniform(-1, 1, (fan_in + 1, fan_out)) / math.sqrt(fan_in)).astype(np.float32)
-
-    return Layers(matrix(inputs, hidden), matrix(hidden, outputs))
+    @staticmethod
+    def of(start: Layers, batch: int) -> "Learner":
+        """Return a learner that begins with a copy of the given weights."""
+        layers, steps, gradient, frozen = (
+            Layers(*(roomy_matrix(*matrix.shape) for matrix in start)) for _ in range(4)
+        )
+        layers.to_hidden[:], layers.to_output[:] = frozen.to_hidden[:], frozen.to_output[:] = start
+        hidden, outputs = start.to_output.shape
+        return Learner(
+            layers,
+            steps,
+            gradient,
+            frozen,
+            inputs=np.full((batch, len(start.to_hidden)), -1, np.float32),
+            hidden=roomy_matrix(batch, hidden),
+            hidden_deltas=roomy_matrix(batch, hidden),
+            outputs=roomy_matrix(batch, outputs),
+            output_deltas=roomy_matrix(batch, outputs),
+            from_output=roomy_matrix(outputs, hidden),
+            scale=np.float32(elimination_scale(start)),
+        )
 
 
 @compiled
-def zeros_like(layers: Layers) -> Layers:
-    return Layers(np.zeros_like(layers.to_hidden), np.zeros_like(layers.to_output))
+def run_epochs(
+    learner: Learner,
+    split: Split,
+    rule: Rule,
+    seed: int,
+    errors: Floats,
+    least: float,
+    stopped: Flags,
+) -> None:
+    """Train an epoch for each line of `errors`, and note there the penalised error that was met.
+
+    If the lines have room, they also take that error without the penalty, and the validation
+    error. The weights are then frozen whenever the validation error falls below `least`.
+    """
+    order = np.empty(len(split.learning.inputs), np.int64)
+    validation_order = np.arange(len(split.validation.inputs))
+    for epoch in range(len(errors)):
+        if stopped[0]:
+            return
+        shuffle(order, seed + epoch)
+        met = present(learner, split.learning, order, rule, rule.rate)
+        errors[epoch, PENALISED] = met + penalty(learner, rule)
+        if errors.shape[1] > VALIDATION:
+            errors[epoch, LEARNING] = met
+            error = present(learner, split.validation, validation_order, rule, 0.0)
+            errors[epoch, VALIDATION] = error
+            if error < least:
+                least = error
+                for layer in range(2):
+                    for i in range(learner.layers[layer].size):
+                        learner.frozen[layer].flat[i] = learner.layers[layer].flat[i]
+
+
+def mean_error(learner: Learner, patterns: Patterns, rule: Rule) -> float:
+    """Return the learner's mean error, without any penalty."""
+    return present(learner, patterns, np.arange(len(patterns.inputs)), rule, 0.0)
+
+
+@inlined
+def shuffle(order: Ints, seed: int) -> None:
+    """Fill `order` with a random permutation of its places."""
+    stream = scramble(np.uint64(seed))
+    for place in range(len(order)):
+        bits = scramble(stream + np.uint64(place)) >> np.uint64(32)
+        other = bits * np.uint64(place + 1) >> np.uint64(32)
+        order[place] = order[other]
+        order[other] = place
 
 
 @compiled
-def new_batch(layers: Layers, rows: int) -> Batch:
-    inputs = np.empty((rows, len(layers.to_hidden) - 1), dtype=np.float32)
-    hidden = np.empty((rows, len(layers.to_output) - 1), dtype=np.float32)
-    outputs = np.empty((rows, layers.to_output.shape[1]), dtype=np.float32)
-    return Batch(inputs, outputs.copy(), hidden, outputs, hidden.copy(), outputs.copy())
+def present(learner: Learner, patterns: Patterns, order: Ints, rule: Rule, rate: float) -> float:
+    """Show the rows a batch at a time, learn unless `rate` is 0, and return the mean error."""
+    error = 0.0
+    for start in range(0, len(order), len(learner.inputs)):
+        rows = order[start : start + len(learner.inputs)]
+        forward(learner, patterns.inputs, rows, rule.activation)
+        error += compare(learner, patterns.targets, rows, rule.softmax)
+        if rate:
+            backward(learner, len(rows), rule.activation)
+            descend(learner, len(rows), rule, rate)
+    return error / len(order)
 
 
 @inlined
-def expm1(x: np.float32) -> np.float32:
-    """exp(x) - 1 for x <= 0, to single precision. Unlike the C library's, it vectorises."""
-    y = max(x, np.float32(-20)) * np.float32(1 / 64)
-    series = ONE + y * np.float32(1 / 5) * (
-        ONE + y * np.float32(1 / 6) * (ONE + y * np.float32(1 / 7))
-    )
-    value = y * (
-        ONE + y * HALF * (ONE + y * np.float32(1 / 3) * (ONE + y * np.float32(1 / 4) * series))
-    )
-    for _ in range(6):
-        value *= value + TWO
-    return value
-
-
-@inlined
-def tanh(x: np.float32) -> np.float32:
-    shrunk = expm1(-TWO * abs(x))
-    return np.float32(math.copysign(shrunk / (shrunk + TWO), x))
-
-
-@inlined
-def activate(net: Singles, activation: int) -> None:
+def forward(learner: Learner, inputs: Singles, rows: Ints, activation: int) -> None:
+    """Load the given rows, and compute their hidden values and outputs."""
+    batch, hidden = learner.inputs[: len(rows)], learner.hidden[: len(rows)]
+    for place in range(len(rows)):
+        row = np.uint64(rows[place])
+        for column in range(inputs.shape[1]):
+            batch[place, column] = inputs[row, column]
+    multiply(batch, learner.layers.to_hidden, hidden)
+    values = hidden.flat
     if activation == TANH:
-        for i in range(len(net)):
-            net[i] = tanh(net[i])
+        for i in range(hidden.size):
+            values[i] = tanh(values[i])
     elif activation == LOGISTIC:
-        for i in range(len(net)):
-            net[i] = HALF + HALF * tanh(HALF * net[i])
+        for i in range(hidden.size):
+            values[i] = HALF + HALF * tanh(HALF * values[i])
     else:
-        for i in range(len(net)):
-            net[i] = max(net[i], ZERO)
+        for i in range(hidden.size):
+            values[i] = max(values[i], ZERO)
+    for place in range(len(rows)):
+        hidden[place, -1] = -ONE
+    multiply(hidden, learner.layers.to_output, learner.outputs)
 
 
 @inlined
-def slope(value: np.float32, activation: int) -> np.float32:
-    """The derivative of an activation, in terms of its value."""
-    if activation == TANH:
-        return ONE - value * value
-    return value * (ONE - value) if activation == LOGISTIC else np.float32(value > 0)
-
-
-@compiled
-def weigh(below: Singles, matrix: Singles, net: Singles) -> None:
-    np.dot(below, matrix[:-1], net)
-    for row in range(len(net)):
-        for unit in range(net.shape[1]):
-            net[row, unit] -= matrix[-1, unit]
-
-
-@compiled
-def forward(layers: Layers, inputs: Singles, batch: Batch, activation: int) -> None:
-    weigh(inputs, layers.to_hidden, batch.hidden)
-    activate(batch.hidden.reshape(-1), activation)
-    weigh(batch.hidden, layers.to_output, batch.outputs)
-
-
-@compiled
-def outputs_of(layers: Layers, inputs: Singles, activation: int) -> Singles:
-    batch = new_batch(layers, len(inputs))
-    forward(layers, inputs, batch, activation)
-    return batch.outputs
-
-
-@compiled
-def compare(batch: Batch, targets: Singles, softmax: bool) -> float:
-    """The summed error. Its derivatives by the outputs go to `output_deltas`."""
-    outputs, deltas, error = batch.outputs, batch.output_deltas, 0.0
-    rows, width = outputs.shape
+def compare(learner: Learner, targets: Singles, rows: Ints, softmax: bool) -> float:
+    """Return the batch's summed error, and set its derivatives by the outputs."""
+    outputs, deltas, error = learner.outputs, learner.output_deltas, 0.0
+    width = outputs.shape[1]
     if not softmax:
-        for row in range(rows):
+        for place in range(len(rows)):
             for unit in range(width):
-                miss = outputs[row, unit] - targets[row, unit]
-                deltas[row, unit] = TWO * miss
+                miss = outputs[place, unit] - targets[rows[place], unit]
+                deltas[place, unit] = TWO * miss
                 error += miss * miss
         return error
-    for row in range(rows):
-        highest = outputs[row, 0]
+    for place in range(len(rows)):
+        highest = outputs[place, 0]
         for unit in range(width):
-            highest = max(highest, outputs[row, unit])
+            highest = max(highest, outputs[place, unit])
         for unit in range(width):
-            deltas[row, unit] = outputs[row, unit] - highest
-            error -= targets[row, unit] * deltas[row, unit]
-    flat = deltas.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] = ONE + expm1(flat[i])
-    for row in range(rows):
-        total = ZERO
+            outputs[place, unit] -= highest
+    for i in range(len(rows) * width):
+        # This is exp, in a form that vectorises.
+        half = tanh(HALF * outputs.flat[i])
+        deltas.flat[i] = (ONE + half) / (ONE - half)
+    for place in range(len(rows)):
+        row, total, wanted = np.uint64(rows[place]), ZERO, ZERO
         for unit in range(width):
-            total += deltas[row, unit]
-        error += math.log(total)
+            total += deltas[place, unit]
+            wanted += targets[row, unit] * outputs[place, unit]
+        error += math.log(total) - wanted
         for unit in range(width):
-            deltas[row, unit] = deltas[row, unit] * (ONE / total) - targets[row, unit]
+            deltas[place, unit] = deltas[place, unit] * (ONE / total) - targets[row, unit]
     return error
 
 
-@compiled
-def blame(below: Singles, deltas: Singles, gradient: Singles) -> None:
-    np.dot(below.T, deltas, gradient[:-1])
-    gradient[-1] = 0
-    for row in range(len(deltas)):
-        for unit in range(deltas.shape[1]):
-            gradient[-1, unit] -= deltas[row, unit]
+@inlined
+def backward(learner: Learner, count: int, activation: int) -> None:
+    """Compute the gradient of the summed error of the batch's first `count` rows."""
+    hidden, deltas, weights = learner.hidden[:count], learner.hidden_deltas, learner.layers[1]
+    multiply(hidden.T, learner.output_deltas, learner.gradient.to_output)
+    for output in range(weights.shape[1]):
+        for unit in range(len(weights)):
+            learner.from_output[output, unit] = weights[unit, output]
+    multiply(learner.output_deltas[:count], learner.from_output, deltas)
+    for i in range(hidden.size):
+        value = hidden.flat[i]
+        if activation == TANH:
+            deltas.flat[i] *= ONE - value * value
+        elif activation == LOGISTIC:
+            deltas.flat[i] *= value * (ONE - value)
+        else:
+            deltas.flat[i] *= np.float32(value > 0)
+    multiply(learner.inputs[:count].T, deltas, learner.gradient.to_hidden)
 
 
-@compiled
-def backpropagate(layers: Layers, batch: Batch, rule: Rule, gradient: Layers) -> float:
-    """The batch's summed error. `gradient` takes its gradient, with a share of the penalty's."""
-    forward(layers, batch.inputs, batch, rule.activation)
-    error = compare(batch, batch.targets, rule.softmax)
-    blame(batch.hidden, batch.output_deltas, gradient.to_output)
-    np.dot(batch.output_deltas, layers.to_output[:-1].T, batch.hidden_deltas)
-    deltas, hidden = batch.hidden_deltas.reshape(-1), batch.hidden.reshape(-1)
-    for i in range(len(deltas)):
-        deltas[i] *= slope(hidden[i], rule.activation)
-    blame(batch.inputs, batch.hidden_deltas, gradient.to_hidden)
-
-    pull, scale = np.float32(2 * rule.strength * len(batch.inputs)), elimination_scale(layers)
+@inlined
+def descend(learner: Learner, count: int, rule: Rule, rate: float) -> None:
+    """Add `count` rows' share of the penalty to the gradient, and take a step down it."""
+    pull, scale = np.float32(2 * rule.strength * count), learner.scale
     for layer in range(2):
-        weights, slopes = layers[layer][:-1].reshape(-1), gradient[layer].reshape(-1)
+        matrix = learner.layers[layer]
+        weights, steps = matrix.flat, learner.steps[layer].flat
+        slopes, penalised = learner.gradient[layer].flat, matrix.size - matrix.shape[1]
         if rule.penalty == WEIGHT_DECAY:
-            for i in range(len(weights)):
+            for i in range(penalised):
                 slopes[i] += pull * weights[i]
         elif rule.penalty == WEIGHT_ELIMINATION:
-            for i in range(len(weights)):
+            for i in range(penalised):
                 damping = scale + weights[i] * weights[i]
                 slopes[i] += pull * scale * weights[i] / (damping * damping)
-    return error
+        for i in range(matrix.size):
+            step = np.float32(rule.momentum) * steps[i] - np.float32(rate) * slopes[i]
+            steps[i] = ZERO if abs(step) < NEGLIGIBLE else step
+            weights[i] += steps[i]
 
 
-@compiled
-def elimination_scale(layers: Layers) -> np.float32:
-    """c = 1/N for N weights, thresholds not counted."""
-    return np.float32(1 / (layers.to_hidden[:-1].size + layers.to_output[:-1].size))
-
-
-@compiled
-def penalty_of(layers: Layers, rule: Rule) -> float:
-    total, scale = 0.0, elimination_scale(layers)
+@inlined
+def penalty(learner: Learner, rule: Rule) -> float:
+    """Return the penalty on the learner's weights."""
+    total = 0.0
     for layer in range(2 if rule.penalty != NO_PENALTY else 0):
-        for weight in layers[layer][:-1].reshape(-1):
-            square = weight * weight
-            total += float(square if rule.penalty == WEIGHT_DECAY else square / (scale + square))
+        matrix = learner.layers[layer]
+        for i in range(matrix.size - matrix.shape[1]):
+            square = matrix.flat[i] * matrix.flat[i]
+            total += square if rule.penalty == WEIGHT_DECAY else square / (learner.scale + square)
     return rule.strength * total
-
-
-@compiled
-def mean_error(layers: Layers, patterns: Patterns, rule: Rule) -> float:
-    batch, error = new_batch(layers, ROWS_AT_ONCE), 0.0
-    for start in range(0, len(patterns.inputs), ROWS_AT_ONCE):
-        inputs = patterns.inputs[start : start + ROWS_AT_ONCE]
-        if len(inputs) < ROWS_AT_ONCE:
-            batch = new_batch(layers, len(inputs))
-        forward(layers, inputs, batch, rule.activation)
-        error += compare(batch, patterns.targets[start : start + ROWS_AT_ONCE], rule.softmax)
-    return error / len(patterns.inputs)
-
-
-@compiled
-def epoch(layers: Layers, steps: Layers, patterns: Patterns, rule: Rule, seed: int) -> float:
-    """One pass over the shuffled rows. `steps` carries the momentum. Returns the mean error met."""
-    count = len(patterns.inputs)
-    order, stream = np.arange(count), scramble(np.uint64(seed))
-    for place in range(1, count):
-        other = scramble(stream + np.uint64(place)) % np.uint64(place + 1)
-        order[place], order[other] = order[other], order[place]
-
-    batch, gradient, error = new_batch(layers, min(rule.batch, count)), zeros_like(layers), 0.0
-    rate, momentum = np.float32(rule.rate), np.float32(rule.momentum)
-    for start in range(0, count, rule.batch):
-        if count - start < len(batch.inputs):
-            batch = new_batch(layers, count - start)
-        load(batch.inputs, patterns.inputs, order[start:])
-        load(batch.targets, patterns.targets, order[start:])
-        error += backpropagate(layers, batch, rule, gradient)
-        for layer in range(2):
-            descend(
-                layers[layer].reshape(-1),
-                steps[layer].reshape(-1),
-                gradient[layer].reshape(-1),
-                rate,
-                momentum,
-            )
-    return error / count
-
-
-@inlined
-def load(target: Singles, source: Singles, rows: Ints) -> None:
-    for place in range(len(target)):
-        row = rows[place]
-        for column in range(target.shape[1]):
-            target[place, column] = source[row, column]
-
-
-@inlined
-def descend(
-    weights: Singles, steps: Singles, slopes: Singles, rate: np.float32, momentum: np.float32
-) -> None:
-    for i in range(len(weights)):
-        step = momentum * steps[i] - rate * slopes[i]
-        steps[i] = ZERO if abs(step) < NEGLIGIBLE else step
-        weights[i] += steps[i]

@@ -12,8 +12,7 @@ from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.fitting import Columns, fit_encoder
 from bnnsolve.encoding.labels import Classes, Quantity, is_continuous
 from bnnsolve.errors import InputError
-from bnnsolve.study.backprop import Patterns
-from bnnsolve.study.convergence import Split
+from bnnsolve.study.backprop import Patterns, Split
 from bnnsolve.study.settings import StudySettings
 from bnnsolve.tables.sources import Source
 from bnnsolve.tables.splits import class_strata, hold_out, k_folds, sequence_groups

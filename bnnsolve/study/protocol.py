@@ -1,9 +1,8 @@
-"""Training the four networks. Nothing here sees a test row."""
+"""Train the four networks. Nothing here sees a test row."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +10,12 @@ from bnnsolve.arrays import Ints
 from bnnsolve.errors import InputError
 from bnnsolve.parallel import Link, Task
 from bnnsolve.parallel.pool import Pool
-from bnnsolve.study.backprop import WEIGHT_DECAY, WEIGHT_ELIMINATION, Layers, Rule
-from bnnsolve.study.convergence import Diverged, Run, Split, converge
+from bnnsolve.progress import Listener, Progress
+from bnnsolve.study.backprop import WEIGHT_DECAY, WEIGHT_ELIMINATION, Rule, Split
+from bnnsolve.study.convergence import Run, converge
 from bnnsolve.study.dataset import TrainingRows
+from bnnsolve.study.layers import Layers
+from bnnsolve.study.results import Point
 from bnnsolve.study.settings import ACTIVATIONS, StudySettings
 
 PENALTIES = {"weight_decay": WEIGHT_DECAY, "weight_elimination": WEIGHT_ELIMINATION}
@@ -24,28 +26,31 @@ FASTEST_RATE = 0.01
 RATE_TIMES_NORM = 0.6
 STAGES = 7  # the restarts; then a coarse search, a fine search and retraining for each penalty
 
-Report = Callable[[float, str], None]
 Folds = list[tuple[Ints, Ints]] | None
-
-
-class Point(NamedTuple):
-    """One λ, with its errors at convergence as means over runs or folds."""
-
-    strength: float
-    learning_error: float
-    validation_error: float
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A candidate is the best restart of one way to regularise."""
+
     layers: Layers
     run: Run
     validation_error: float
+    mean_validation_error: float  # over all the restarts, which one lucky restart hardly moves
     strength: float | None = None
     search: Sequence[Point] = ()
 
+    @staticmethod
+    def best_of(runs: list[Run], stopped_early: bool = False) -> "Candidate":
+        """Return the run with the least validation error."""
+        errors = [r.least_validation_error if stopped_early else r.validation_error for r in runs]
+        best = runs[int(np.argmin(errors))]
+        layers = best.frozen if stopped_early else best.layers
+        return Candidate(layers, best, min(errors), float(np.mean(errors)))
+
 
 def with_defaults(settings: StudySettings, rows: TrainingRows) -> StudySettings:
+    """Return the settings with the task, the output and the rate filled in."""
     output = settings.output or ("softmax" if rows.classifies else "linear")
     # Long input vectors, large batches and squared errors make steep slopes.
     norm = float(np.square(rows.patterns.inputs).sum(axis=1).mean())
@@ -61,14 +66,17 @@ def with_defaults(settings: StudySettings, rows: TrainingRows) -> StudySettings:
 
 @dataclass
 class Protocol:
+    """The protocol trains restarts and searches for λ, one stage after another."""
+
     rows: TrainingRows
     settings: StudySettings  # with the defaults filled in
     pool: Pool
-    report: Report
+    listener: Listener
     stages_done: int = 0
 
     @cached_property
     def rule(self) -> Rule:
+        """Return the rule that learns with no penalty."""
         chosen, activation = self.settings, ACTIVATIONS.index(self.settings.activation)
         return Rule(
             activation,
@@ -79,23 +87,20 @@ class Protocol:
         )
 
     def train_all(self) -> dict[str, Candidate]:
-        """Early stopping goes back along the same runs that give the unregularised network."""
+        """Return the four candidates. Early stopping goes back along the unregularised runs."""
         settings = self.settings
         folds = self.rows.folds(settings.folds, settings.seed) if settings.folds else None
         runs = self._restarts("no regularisation, early stopping", self.rule)
-        last = min(runs, key=lambda run: run.validation_error)
-        early = min(runs, key=lambda run: run.least_validation_error)
         candidates = {
-            "unregularised": Candidate(last.layers, last, last.validation_error),
-            "early_stopping": Candidate(early.frozen, early, early.least_validation_error),
+            "unregularised": Candidate.best_of(runs),
+            "early_stopping": Candidate.best_of(runs, stopped_early=True),
         }
         for name, penalty in PENALTIES.items():
             title, rule = name.replace("_", " "), self.rule._replace(penalty=penalty)
             points = self._search(title, rule, folds)
             strength = min(points, key=lambda point: point.validation_error).strength
             runs = self._restarts(f"{title}, retraining", rule._replace(strength=strength))
-            best = min(runs, key=lambda run: run.validation_error)
-            candidates[name] = Candidate(best.layers, best, best.validation_error, strength, points)
+            candidates[name] = replace(Candidate.best_of(runs), strength=strength, search=points)
         return candidates
 
     def _restarts(self, title: str, rule: Rule) -> list[Run]:
@@ -128,12 +133,12 @@ class Protocol:
             f"{title}, fine search", rule, folds, [best() + step for step in FINE_STEPS]
         )
         self.stages_done += 1
-        return sorted(point for point in points.values() if point)
+        return [point for _, point in sorted(points.items()) if point]
 
     def _measure(
         self, title: str, rule: Rule, folds: Folds, powers: list[float]
     ) -> dict[float, Point | None]:
-        """Every λ starts from the same random weights, so that they differ by λ alone."""
+        """Try some powers of ten as λ. Each starts from the same random weights."""
         rows, settings = self.rows, self.settings
         repeats = len(folds) if folds else settings.runs
 
@@ -160,14 +165,14 @@ class Protocol:
         for number, run in self.pool.run(tasks):
             runs[number] = run
             fraction = (self.stages_done + len(runs) / count) / STAGES
-            self.report(fraction, f"{title}: run {len(runs)} of {count}")
+            self.listener(Progress(fraction, f"{title}: run {len(runs)} of {count}"))
         return [runs[number] for number in range(count)]
 
     def _divergence(self) -> InputError:
         rule = self.rule
         return InputError(
             f"training diverged at rate {rule.rate:g} with momentum {rule.momentum:g}; "
-            f"try --rate {rule.rate / 10:g}"
+            f"try `rate={rule.rate / 10:g}`"
         )
 
 
@@ -175,7 +180,4 @@ def _run(
     settings: StudySettings, split: Split, rule: Rule, number: int, traced: bool, link: Link
 ) -> Run | None:
     seed = [settings.seed, number % 2**32]
-    try:
-        return converge(split, settings.hidden, rule, settings.patience, seed, traced, link.stop)
-    except Diverged:
-        return None
+    return converge(split, settings.hidden, rule, settings.patience, seed, traced, link.stop)
