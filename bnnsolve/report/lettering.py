@@ -8,6 +8,8 @@ from bnnsolve.report.style import BASE_FONT, fonts_for
 
 @dataclass(frozen=True)
 class Lettering:
+    """A lettering is the installed fonts that cover some text."""
+
     families: list[str]
     lacking: set[str]  # in every installed font
 
@@ -17,19 +19,23 @@ class Lettering:
         families, lacking = fonts_for("".join(filter(str.isprintable, text)))
         return Lettering([*dict.fromkeys([BASE_FONT, *families])], lacking)
 
-    def fit(self, text: str, width: int) -> str:
-        """Escape what cannot be drawn. Cut from the middle, since names differ at the ends."""
-        pieces = [
+    def escaped(self, text: str) -> str:
+        """Put escapes such as \\u732b for the characters that cannot be drawn."""
+        return "".join(
             letter if letter.isprintable() and letter not in self.lacking else ascii(letter)[1:-1]
             for letter in text
-        ]
+        )
+
+    def fit(self, text: str, width: int) -> str:
+        """Escape a text, and cut it to a width from the middle, since names differ at the ends."""
+        pieces = [*map(self.escaped, text)]
         if sum(map(_width, pieces)) <= width:
             return "".join(pieces)
         head, tail = _leading(pieces, width // 2), _leading(pieces[::-1], (width - 1) // 2)
         return "".join([*head, "…", *tail[::-1]])
 
     def labels(self, names: list[str], width: int) -> list[str]:
-        """Classes that would look alike once shortened get their numbers as well."""
+        """Fit the names of classes. If any would look alike, all get their numbers as well."""
         fitted = [self.fit(name, width) for name in names]
         if len(set(fitted)) == len(fitted):
             return fitted

@@ -1,7 +1,6 @@
 """Colours, fonts and the file format of every picture."""
 
 import io
-import logging
 
 from matplotlib import font_manager, ft2font
 from matplotlib.figure import Figure
@@ -13,14 +12,13 @@ DOTS_PER_INCH = 130
 
 
 def fonts_for(text: str) -> tuple[list[str], set[str]]:
-    """Installed font families that cover the text, and the characters that none of them has."""
-    # Trying fonts for a rare character is chatty.
-    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    """Return installed font families that cover the text, and the characters that none has."""
     families, lacking = [], {letter for letter in text if not letter.isspace()}
     installed = sorted(
         font_manager.fontManager.ttflist, key=lambda f: (f.name != BASE_FONT, f.name)
     )
-    for name in dict.fromkeys(font.name for font in installed if "Last Resort" not in font.name):
+    regular = (font for font in installed if font.weight == 400 and font.style == "normal")
+    for name in dict.fromkeys(font.name for font in regular if "Last Resort" not in font.name):
         if not lacking:
             break
         font = ft2font.FT2Font(font_manager.findfont(FontProperties(family=[name])))
@@ -31,6 +29,7 @@ def fonts_for(text: str) -> tuple[list[str], set[str]]:
 
 
 def png_of(figure: Figure) -> bytes:
+    """Return a figure as a PNG file."""
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=DOTS_PER_INCH)
     return image.getvalue()

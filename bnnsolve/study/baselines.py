@@ -16,12 +16,15 @@ NEIGHBOURS = (1, 3, 5, 9, 15, 25, 45)
 
 
 class Baseline(NamedTuple):
+    """A baseline is a fitted model of scikit-learn's, with its size at 4 bytes a number."""
+
     title: str
     model: Any
-    bits: int
+    bytes: int
 
 
 def fit_baselines(rows: TrainingRows) -> dict[str, Baseline]:
+    """Return the best linear model and the best k-NN, by their validation loss."""
     inputs, truth = rows.halves.learning.inputs, rows.truth[rows.learning]
 
     def linear_models() -> Iterator[Baseline]:
@@ -31,13 +34,13 @@ def fit_baselines(rows: TrainingRows) -> dict[str, Baseline]:
             )
             model.fit(inputs, truth)
             title = "logistic regression" if rows.classifies else "ridge regression"
-            yield Baseline(title, model, 32 * (model.coef_.size + model.intercept_.size))
+            yield Baseline(title, model, 4 * (model.coef_.size + model.intercept_.size))
 
     def neighbour_models() -> Iterator[Baseline]:
         kind = KNeighborsClassifier if rows.classifies else KNeighborsRegressor
         for k in (k for k in NEIGHBOURS if k <= len(truth)):
             yield Baseline(
-                f"k-NN (k = {k})", kind(k).fit(inputs, truth), 32 * (inputs.size + len(truth))
+                f"k-NN (k = {k})", kind(k).fit(inputs, truth), 4 * (inputs.size + len(truth))
             )
 
     def validation_loss(baseline: Baseline) -> float:

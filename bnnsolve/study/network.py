@@ -1,98 +1,89 @@
 """A trained real-valued network, and the JSON file in which `predict` finds it."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Singles
 from bnnsolve.encoding.encoder import Encoder
-from bnnsolve.encoding.labels import Classes, Quantity
-from bnnsolve.encoding.stored_encoder import read_encoder
-from bnnsolve.errors import InputError
-from bnnsolve.files import read_json, write_json
-from bnnsolve.shapes import Misfit, between, check, refusing_damage
+from bnnsolve.encoding.labels import Classes
+from bnnsolve.files import decode_json, write_json
+from bnnsolve.study.layers import Layers, outputs_of
 from bnnsolve.study.settings import ACTIVATIONS
 from bnnsolve.tables.table import Table
 
 KIND = "backpropagation"
 FORMAT = 1
-MATRIX = [[between(-1e30, 1e30)]]
-SHAPE = {
-    "activation": lambda name: name in ACTIVATIONS,
-    "to_hidden": MATRIX,
-    "to_output": MATRIX,
-    "encoder": {"target": dict},
-}
+MARK = re.compile(rf'"kind"\s*:\s*"{KIND}"'.encode())  # No other stored file has this.
+
+Matrix = list[list[Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]]]
+
+
+class NetworkFile(msgspec.Struct, frozen=True):
+    """This is the stored form of a network. A matrix has a line for each unit that feeds it."""
+
+    kind: str
+    format: int
+    activation: str
+    to_hidden: Matrix
+    to_output: Matrix
+    encoder: Encoder
+
+    def __post_init__(self) -> None:
+        target, hidden = self.encoder.target, len(self.to_output) - 1
+        outputs = len(target.names) if isinstance(target, Classes) else 1
+        if self.activation not in ACTIVATIONS:
+            raise ValueError(f"its activation {self.activation!r} is unknown")
+        if {*map(len, self.to_output)} != {outputs}:
+            raise ValueError(f"to_output does not make {outputs} outputs")
+        inputs = self.encoder.real_width
+        if len(self.to_hidden) != inputs + 1 or {*map(len, self.to_hidden)} != {hidden}:
+            raise ValueError(f"to_hidden is no matrix from {inputs} inputs to {hidden} units")
 
 
 @dataclass(frozen=True)
 class RealNetwork:
-    """In each matrix, the last line holds the thresholds: the weights from a unit fixed at -1."""
+    """A real network has one hidden layer, and the encoder that makes its inputs."""
 
-    to_hidden: Singles
-    to_output: Singles
+    layers: Layers
     activation: str
     encoder: Encoder
 
     @property
-    def bits(self) -> int:
-        return 32 * (self.to_hidden.size + self.to_output.size)
+    def bytes(self) -> int:
+        """Return the size of the weights and thresholds."""
+        return sum(matrix.nbytes for matrix in self.layers)
 
     def answers(self, inputs: Singles) -> NDArray[Any]:
-        """Class numbers, or quantities in the target's own units."""
-        from bnnsolve.study.backprop import Layers, outputs_of
-
-        layers = Layers(self.to_hidden, self.to_output)
-        return self.encoder.target.decode(
-            outputs_of(layers, inputs, ACTIVATIONS.index(self.activation))
-        )
+        """Return class numbers, or quantities in the target's own units."""
+        outputs = outputs_of(self.layers, inputs, ACTIVATIONS.index(self.activation))
+        return self.encoder.target.decode(outputs)
 
     def predict(self, table: Table) -> list[str]:
+        """Return each row's label or quantity, as text."""
         target, answers = self.encoder.target, self.answers(self.encoder.reals(table))
         if isinstance(target, Classes):
             return [target.names[number] for number in answers]
         return [f"{answer:.9g}" for answer in answers]
 
     def write(self, path: Path) -> None:
-        content = {
-            "kind": KIND,
-            "format": FORMAT,
-            "activation": self.activation,
-            "to_hidden": self.to_hidden.tolist(),
-            "to_output": self.to_output.tolist(),
-            "encoder": self.encoder.to_json(),
-        }
-        write_json(path, content)
+        """Write the network as JSON."""
+        to_hidden, to_output = (matrix.tolist() for matrix in self.layers)
+        write_json(
+            path, NetworkFile(KIND, FORMAT, self.activation, to_hidden, to_output, self.encoder)
+        )
 
     @staticmethod
     def open(path: Path) -> "RealNetwork | None":
-        """None if the file is something else, such as the weights of a binary network."""
-        stored = read_json(path) if path.suffix == ".json" else None
-        if not isinstance(stored, dict) or stored.get("kind") != KIND:
+        """Read a network, or return None if the path is something else, such as a run's record."""
+        content = path.read_bytes() if path.suffix == ".json" and path.is_file() else b""
+        if not MARK.search(content):
             return None
-        with refusing_damage(path, "network"):
-            check(stored, {"format": int})
-            if stored["format"] > FORMAT:
-                raise InputError(
-                    f"{path}: network format {stored['format']} needs a newer bnnsolve"
-                )
-            check(stored, SHAPE)
-            target = Classes if "names" in stored["encoder"]["target"] else Quantity
-            encoder = read_encoder(stored["encoder"], target)
-            to_hidden = _matrix(stored, "to_hidden", encoder.real_width)
-            to_output = _matrix(stored, "to_output", to_hidden.shape[1])
-            outputs = len(encoder.classes.names) if target is Classes else 1
-            if to_output.shape[1] != outputs:
-                raise Misfit(f"does not make {outputs} outputs", "to_output")
-        return RealNetwork(to_hidden, to_output, stored["activation"], encoder)
-
-
-def _matrix(stored: dict[str, Any], key: str, inputs: int) -> Singles:
-    """The kernels check no bounds, so a wrong shape would give wrong answers."""
-    widths = {*map(len, stored[key])}
-    if len(stored[key]) != inputs + 1 or len(widths) != 1 or 0 in widths:
-        raise Misfit(f"is no matrix for {inputs} inputs", key)
-    return np.array(stored[key], np.float32)
+        stored, _ = decode_json(path, content, NetworkFile, "network", FORMAT)
+        layers = Layers(*(np.array(m, np.float32) for m in (stored.to_hidden, stored.to_output)))
+        return RealNetwork(layers, stored.activation, stored.encoder)

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from msgspec.structs import astuple
 
-from bnnsolve.report.style import BLUE, ORANGE
+from bnnsolve.report.style import BLUE, ORANGE, png_of
 from bnnsolve.study import prose
 from bnnsolve.study.conduct import Study
 from bnnsolve.study.convergence import Run
@@ -18,10 +21,12 @@ MOST_POINTS = 600
 
 
 def unregularised(axes: Axes, study: Study) -> None:
+    """Draw the errors of the network with no regularisation."""
     _curves(axes, study.candidates["unregularised"].run, (BLUE, ORANGE))
 
 
 def early_stopping(axes: Axes, study: Study) -> None:
+    """Draw the errors of the run that was stopped early, and mark where."""
     run = study.candidates["early_stopping"].run
     _curves(axes, run, (BLUE, ORANGE))
     epoch = run.freezing_epoch
@@ -32,26 +37,23 @@ def early_stopping(axes: Axes, study: Study) -> None:
 
 
 def penalty_search(axes: Axes, study: Study) -> None:
+    """Draw the errors at each λ, and mark the best."""
     for name, colour in PENALTY_COLOURS.items():
         points, title = study.candidates[name].search, study.scores[name].title
-        strengths, learning, validation = zip(*points, strict=True)
+        strengths, learning, validation = zip(*map(astuple, points), strict=True)
         axes.plot(strengths, learning, ".--", color=colour, linewidth=1, label=f"{title}, learning")
         axes.plot(
             strengths, validation, ".-", color=colour, linewidth=1.3, label=f"{title}, validation"
         )
-    best = [min(study.candidates[name].search, key=lambda point: point[2]) for name in PENALTIES]
-    axes.plot(
-        [p[0] for p in best],
-        [p[2] for p in best],
-        "ko",
-        fillstyle="none",
-        markersize=8,
-        label="best λ",
+    strengths, _, errors = zip(
+        *(astuple(study.candidates[name].best_point) for name in PENALTIES), strict=True
     )
+    axes.plot(strengths, errors, "ko", fillstyle="none", markersize=8, label="best λ")
     axes.set(xscale="log", xlabel="λ")
 
 
 def best_penalties(axes: Axes, study: Study) -> None:
+    """Draw the errors of training with each penalty at its best λ."""
     for name, colour in PENALTY_COLOURS.items():
         _curves(axes, study.candidates[name].run, (colour, colour), f"{study.scores[name].title}, ")
 
@@ -70,12 +72,21 @@ def _curves(axes: Axes, run: Run, colours: tuple[str, str], prefix: str = "") ->
 
 
 class Plot(NamedTuple):
+    """A plot has its file, its lines, and the comment that follows it in the report."""
+
     file: str
     title: str
     lines: Callable[[Axes, Study], None]
     comment: Callable[[Study], str]
 
-    def draw(self, axes: Axes, study: Study) -> None:
+    def png(self, study: Study) -> bytes:
+        """Return the plot as a picture."""
+        with matplotlib.style.context(["default", {"font.size": 9, "axes.titlesize": 11}]):
+            figure = Figure((8, 3.4))
+            self._draw(figure.add_axes((0.085, 0.14, 0.61, 0.77)), study)
+            return png_of(figure)
+
+    def _draw(self, axes: Axes, study: Study) -> None:
         self.lines(axes, study)
         axes.set_yscale("log", nonpositive="mask")
         low, high = axes.get_ylim()

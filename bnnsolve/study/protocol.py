@@ -37,8 +37,13 @@ class Candidate:
     run: Run
     validation_error: float
     mean_validation_error: float  # over all the restarts, which one lucky restart hardly moves
-    strength: float | None = None
+    strength: float | None = None  # λ
     search: Sequence[Point] = ()
+
+    @property
+    def best_point(self) -> Point:
+        """Return the point of the search at which the candidate was trained."""
+        return next(point for point in self.search if point.strength == self.strength)
 
     @staticmethod
     def best_of(runs: list[Run], stopped_early: bool = False) -> "Candidate":

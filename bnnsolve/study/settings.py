@@ -24,6 +24,8 @@ LIMITS = {
 
 @dataclass(frozen=True)
 class StudySettings:
+    """These are the options of a study. None leaves the choice to the data."""
+
     task: str | None = None  # None: from the target
     train_size: int | None = None
     test_size: float = 0.2  # where there is no test file
@@ -47,16 +49,14 @@ class StudySettings:
                 raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
         for name, (least, most) in LIMITS.items():
             if not least <= (value := getattr(self, name)) <= most:
-                raise InputError(
-                    f"{name.replace('_', ' ')} must be from {least} to {most:,}, not {value}"
-                )
+                raise InputError(f"`{name}` must be from {least} to {most:,}, not {value}")
         if self.rate is not None and not 0 < self.rate < math.inf:
-            raise InputError(f"rate must be above 0, not {self.rate}")
+            raise InputError(f"`rate` must be above 0, not {self.rate}")
         if not 0 <= self.momentum < 1:
-            raise InputError(f"momentum must be at least 0 and below 1, not {self.momentum}")
+            raise InputError(f"`momentum` must be at least 0 and below 1, not {self.momentum}")
         if not 0 < self.test_size < 1:
-            raise InputError(f"test size is a fraction above 0 and below 1, not {self.test_size}")
+            raise InputError(f"`test_size` is a fraction above 0 and below 1, not {self.test_size}")
         if self.folds not in (None, "loo") and not (
             isinstance(self.folds, int) and self.folds >= 2
         ):
-            raise InputError(f"folds is a number from 2, or 'loo', not {self.folds!r}")
+            raise InputError(f"`folds` is a number from 2, or 'loo', not {self.folds!r}")
