@@ -77,11 +77,6 @@ def decode_json(
         raise InputError(f"{path}: the {what} is damaged: {error}".replace("`", "")) from None
 
 
-def read_json(path: Path) -> Any:
-    """Kept until study/network.py uses `decode_json`."""
-    return json.loads(read_text(path))
-
-
 def checksum(path: Path) -> str:
     """Return a file's SHA-256."""
     with path.open("rb") as file:

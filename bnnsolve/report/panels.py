@@ -1,4 +1,4 @@
-"""The three kinds of panel in a run's picture."""
+"""Draw the panels of a run's picture."""
 
 import math
 from itertools import cycle
@@ -13,7 +13,8 @@ from bnnsolve.report.lettering import Lettering
 from bnnsolve.report.style import BLUE, GREY, INK, ORANGE
 from bnnsolve.report.votes import Votes
 from bnnsolve.runs.record import Record
-from bnnsolve.training.accuracy import Accuracy
+from bnnsolve.search.result import Snapshot
+from bnnsolve.training.metrics import Accuracy
 
 STAGE_COLOURS = ("#FBF0D9", "#DDF1EA", "#ECE3F3")
 MOST_TICKS = 26
@@ -24,28 +25,30 @@ ROUND = (1, 2, 5, 10)  # steps between ticks
 
 
 def draw_objective(axes: Axes, record: Record, lettering: Lettering) -> None:
-    history = record["search"]["history"]
-    _draw_history(axes, history, [entry["objective"] for entry in history], "{:,}", lettering)
+    """Draw the objective against time."""
+    history = record.search.history
+    _draw_history(axes, history, [entry.objective for entry in history], "{:,}", lettering)
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=ROUND))
     axes.yaxis.set_major_formatter(THOUSANDS)
     axes.set_title("Objective of the best weights so far (lower is better)")
 
 
 def draw_accuracy(axes: Axes, record: Record, lettering: Lettering) -> None:
-    rows, history = record["training"]["rows"], record["search"]["history"]
-    percents = [Accuracy(entry["correct"], rows).percent for entry in history]
+    """Draw the training accuracy against time."""
+    rows, history = record.training.rows, record.search.history
+    percents = [Accuracy(entry.correct, rows).percent for entry in history]
     _draw_history(axes, history, percents, "{:.2f}%", lettering)
     axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}%" if y < 100.001 else ""))
     axes.set_title("Their accuracy on the training rows")
 
 
 def _draw_history(
-    axes: Axes, history: list[Record], values: list[float], form: str, lettering: Lettering
+    axes: Axes, history: list[Snapshot], values: list[float], form: str, lettering: Lettering
 ) -> None:
-    seconds = [entry["seconds"] for entry in history]
+    seconds = [entry.seconds for entry in history]
     axes.plot(seconds, values, color=INK, linewidth=1.4, drawstyle="steps-post")
     # The record's own list of stages lacks one that is still under way.
-    ends = {entry["stage"]: place for place, entry in enumerate(history)}
+    ends = {entry.stage: place for place, entry in enumerate(history)}
     began, colours, marks = 0.0, cycle(STAGE_COLOURS), []
     for stage, end in ends.items():
         colour = "white" if stage == "start" else next(colours)
@@ -66,11 +69,12 @@ def _draw_history(
 
 
 def draw_margins(axes: Axes, votes: Votes) -> None:
+    """Draw how many rows have each lead."""
     right = votes.leads >= 0
     for side, colour, word in ((~right, ORANGE, "wrong"), (right, BLUE, "correct")):
         label = f"{word}: {votes.counts[side].sum():,}"
         axes.bar(votes.leads[side], votes.counts[side], 0.85, color=colour)
-        axes.fill([], [], color=colour, label=label)  # an empty set of bars has no colour to show
+        axes.fill([], [], color=colour, label=label)  # An empty set of bars has no colour.
     axes.axvline(-0.5, color=GREY, linewidth=0.7, linestyle=":")
     axes.set_xlim(min(votes.leads[0], -1) - 1, max(votes.leads[-1], 0) + 1)
     axes.set_ylim(0, 1.15 * votes.counts.max())  # room for the legend
@@ -84,6 +88,7 @@ def draw_margins(axes: Axes, votes: Votes) -> None:
 
 
 def draw_matrix(axes: Axes, votes: Votes, lettering: Lettering) -> None:
+    """Draw the confusion matrix."""
     matrix, count = votes.matrix, len(votes.classes)
     shares = matrix / np.maximum(1, matrix.sum(axis=1, keepdims=True))
     # The root keeps rare mistakes visible beside the diagonal.

@@ -4,24 +4,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from bnnsolve.errors import InputError
+from bnnsolve.export.size import size_in_bytes
 from bnnsolve.files import refuse_to_overwrite, write_atomically
 from bnnsolve.report import panels
 from bnnsolve.report.lettering import Lettering
 from bnnsolve.report.style import GREY, png_of
 from bnnsolve.report.votes import Votes, count_votes
-from bnnsolve.runs.pair import record_path
-from bnnsolve.runs.store import Stored
+from bnnsolve.runs.store import StoredModel
 from bnnsolve.tables.sources import Source
 
 WIDTH, LINE, PROGRESS_HEIGHT, VOTES_HEIGHT = 11.5, 0.23, 3.7, 4.6  # in inches
 LINE_WIDTH, HEADING_WIDTH = 140, 90  # in letters
 UNFINISHED = "still running, or killed: this is its last checkpoint"
+OLD_SAMPLE = "trained on the sample that 0.2.0 embedded, so not for submission"
 STYLE = {
-    "text.parse_math": False,  # a $ in users' text starts no formula
+    "text.parse_math": False,  # A $ in users' text starts no formula.
     "font.size": 9,
     "figure.constrained_layout.w_pad": 0.12,
     "figure.constrained_layout.h_pad": 0.07,
@@ -40,19 +42,16 @@ STYLE = {
 
 @dataclass(frozen=True)
 class Picture:
-    stored: Stored
+    """A picture shows a stored model's search, and its votes on some rows."""
+
+    stored: StoredModel
     source: Source | None  # None if the record's data is not to be had
     votes: list[Votes]
     notes: list[str]
 
     @staticmethod
-    def of(
-        stored: Stored,
-        data: str | None = None,
-        header: bool | None = None,
-        per_class: int | None = None,
-    ) -> "Picture":
-        """Whatever can be shown of a run that lacks either its record or its data."""
+    def of(stored: StoredModel, data: str | None = None, header: bool | None = None) -> "Picture":
+        """Gather whatever can be shown of a run, which may lack either its record or its data."""
         notes = stored.notes
         try:
             source = stored.training_source() if data is None else Source.open(data)
@@ -62,13 +61,14 @@ class Picture:
             return Picture(stored, None, [], [f"no margins or matrix, since {error}"])
         if not _has_history(stored):
             notes.append("no progress is shown, since these weights have no record of a search")
-        votes, table = count_votes(stored, source, header, per_class)
-        return Picture(stored, source, votes, [*notes, *table.notes])
+        votes, table = count_votes(stored, source, header)
+        return Picture(stored, source, votes, [*notes, *stored.model.encoder.notes(table)])
 
     def write(self, output: Path) -> None:
-        inputs = [self.stored.path, record_path(self.stored.path)]
+        """Write the picture, but never over one of its own inputs."""
+        inputs = self.stored.files
         inputs += [self.source.path] if self.source else []
-        inputs += [Path(self.stored.record["data"]["source"])] if self.stored.record else []
+        inputs += [Path(self.stored.record.data.source)] if self.stored.record else []
         refuse_to_overwrite(output, *inputs)
         # This also keeps a slip from overwriting some other run, or best.txt.
         if output.suffix.lower() != ".png":
@@ -76,10 +76,11 @@ class Picture:
         write_atomically(output, self.png())
 
     def png(self) -> bytes:
+        """Return the picture as a PNG file."""
         record = self.stored.record
         texts = [str(self.stored.path), *self._captions(), *map(self._heading, self.votes)]
         texts += [name for votes in self.votes for name in votes.classes]
-        texts += [entry["stage"] for entry in record["search"]["history"]] if record else []
+        texts += [entry.stage for entry in record.search.history] if record else []
         lettering = Lettering.of("".join(texts))
         with matplotlib.style.context(["default", STYLE, {"font.family": lettering.families}]):
             return png_of(self._draw(lettering))
@@ -110,33 +111,41 @@ class Picture:
         return figure
 
     def _captions(self) -> list[str]:
-        lines, width = self.stored.weights.shape
-        shape, record = f"{lines} perceptrons of {width} inputs", self.stored.record
-        if not record:
-            return [shape, *self.notes]
+        network, record = self.stored.model.network, self.stored.record
+        shape = network.architecture
         facts = [
-            UNFINISHED if record["status"] == "running" else record["status"],
-            f"{shape}, {record['weights']['classes']} classes",
-            f"robust accuracy {record['training']['robust_accuracy']:.2f}%",
+            f"{shape.perceptrons} {shape.kind} perceptrons of {shape.inputs} inputs",
+            *[f"{np.count_nonzero(network.weights):,} non-zero weights"] * (shape.kind == "sparse"),
+            f"{shape.classes} classes",
+            f"{size_in_bytes(self.stored.model):,} bytes",
         ]
-        sample = ["trained on the embedded sample, so not for submission"] * self.stored.from_sample
-        return [record["command"], "  ·  ".join(facts), *sample, *self.notes]
+        if not record:
+            return ["  ·  ".join(facts), *self.notes]
+        facts.append(f"robust accuracy {record.training.robust_accuracy:.2f}%")
+        status = {"running": [UNFINISHED], "finished": []}.get(record.status, [record.status])
+        sample = [OLD_SAMPLE] * self.stored.from_sample
+        return [
+            record.command or "trained in Python",
+            "  ·  ".join(facts),
+            *status,
+            *sample,
+            *self.notes,
+        ]
 
     def _heading(self, votes: Votes) -> str:
         assert self.source
         accuracy = votes.accuracy
         return (
-            f"{self.source.path.name}: {accuracy.percent:.2f}% correct "
-            f"of {accuracy.rows:,} {votes.rows}"
+            f"{self.source.name}: {accuracy.percent:.2f}% correct of {accuracy.rows:,} {votes.rows}"
         )
 
 
-def _has_history(stored: Stored) -> bool:
-    return bool(stored.record and stored.record["search"]["history"])
+def _has_history(stored: StoredModel) -> bool:
+    return bool(stored.record and stored.record.search.history)
 
 
 def _room_for_labels(votes: Votes, lettering: Lettering) -> float:
-    """In inches, for slanted labels under the matrix."""
+    """Return the inches that slanted labels take under the matrix."""
     return 0.04 * max(map(len, lettering.labels(votes.classes, panels.LABEL_WIDTH)))
 
 

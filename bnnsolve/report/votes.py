@@ -9,16 +9,18 @@ from bnnsolve.encoding.examples import Examples
 from bnnsolve.errors import InputError
 from bnnsolve.model import Model
 from bnnsolve.runs.record import Record
-from bnnsolve.runs.store import Stored
+from bnnsolve.runs.store import StoredModel
 from bnnsolve.tables.sources import Source
 from bnnsolve.tables.splits import class_strata, hold_out, sequence_groups
 from bnnsolve.tables.table import Table
-from bnnsolve.training.accuracy import Accuracy
+from bnnsolve.training.metrics import Accuracy
 from bnnsolve.verify import vote_blocks
 
 
 @dataclass(frozen=True)
 class Votes:
+    """These are the vote margins and the confusion matrix of some rows."""
+
     rows: str  # which rows these are, in words
     classes: list[str]
     matrix: Ints  # true class down, predicted class across
@@ -27,11 +29,12 @@ class Votes:
 
     @property
     def accuracy(self) -> Accuracy:
-        return Accuracy(int(self.matrix.trace()), int(self.matrix.sum()))
+        """Return the accuracy on the rows."""
+        return Accuracy.of(self.matrix)
 
     @staticmethod
     def count(model: Model, examples: Examples, rows: str) -> "Votes":
-        """A row's lead is the votes that its class has to spare: below 0, the row is wrong."""
+        """Count the votes. A row's lead is what its class has to spare: below 0, it is wrong."""
         names = model.encoder.classes.names
         classes = np.arange(len(names))
         matrix = np.zeros((len(names), len(names)), dtype=np.int64)
@@ -49,38 +52,40 @@ class Votes:
 
 
 def count_votes(
-    stored: Stored, source: Source, header: bool | None, per_class: int | None
+    stored: StoredModel, source: Source, header: bool | None
 ) -> tuple[list[Votes], Table]:
-    """On all the rows, or on each side of a --holdout run's split."""
-    network, table, examples = stored.read_examples(source, header, per_class)
+    """Count the votes on all the rows, or on each side of a run's split. Return the table too."""
+    table = stored.read(source, header)
+    examples = Examples.encode(table, stored.model.encoder)
     parts = {"rows": examples}
     if record := stored.record:
-        if examples.fingerprint == record["training"]["fingerprint"]:
+        if examples.fingerprint == record.training.fingerprint:
             parts = {"training rows": examples}
         elif stored.trained_on(source):
             parts = _split_again(record, table, examples)
-    return [Votes.count(network, part, rows) for rows, part in parts.items()], table
+    return [Votes.count(stored.model, part, rows) for rows, part in parts.items()], table
 
 
 def _split_again(record: Record, table: Table, examples: Examples) -> dict[str, Examples]:
     """The split is believed only if it gives the very rows that the run trained on."""
-    training = record["training"]
-    if not training["holdout"]:
+    training = record.training
+    if not training.holdout:
         return {"rows of the training file": examples}
     mixed = {"training and held-out rows, mixed": examples}
     strata = class_strata(table, examples.encoder.label_column(table))
+    seed = record.settings.get("seed")
+    if not (isinstance(seed, int) and seed >= 0):
+        return mixed
     try:
-        sides = hold_out(
-            strata, sequence_groups(table), training["holdout"], record["settings"]["seed"]
-        )
+        sides = hold_out(strata, sequence_groups(table), training.holdout, seed)
     except InputError:
         return mixed
     kept, held = (
         replace(examples, inputs=examples.inputs[rows], labels=examples.labels[rows])
         for rows in sides
     )
-    if kept.fingerprint != training["fingerprint"]:
+    if kept.fingerprint != training.fingerprint:
         return mixed
-    unseen = training["rows_seen"] == [training["fingerprint"]]
-    name = "held-out rows" if unseen else "--holdout rows, which the start may have seen"
+    unseen = training.rows_seen == [training.fingerprint]
+    name = "held-out rows" if unseen else "rows left out, which the start may have seen"
     return {"training rows": kept, name: held}

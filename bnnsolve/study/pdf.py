@@ -23,9 +23,9 @@ class Document(FPDF):
         self.set_creator("bnnsolve")
         self.set_margin(MARGIN)
         self.alias_nb_pages("")  # Otherwise a label "{nb}" would turn into the number of pages.
-        self.add_font(BASE_FONT, "B", findfont(FontProperties([BASE_FONT], weight="bold")))
+        self.add_font(BASE_FONT, "B", findfont(FontProperties(family=[BASE_FONT], weight="bold")))
         for family in self.lettering.families:
-            self.add_font(family, "", findfont(FontProperties([family])))
+            self.add_font(family, "", findfont(FontProperties(family=[family])))
         self.set_fallback_fonts(self.lettering.families[1:], exact_match=False)
 
     def heading(self, text: str, size: float = 11.5) -> None:

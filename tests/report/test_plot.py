@@ -1,11 +1,12 @@
 """The picture of a run."""
 
+import json
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import bit_rows, lines_of, write
+from conftest import binary_network, bit_rows, lines_of, write
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from matplotlib.text import Text
@@ -14,11 +15,11 @@ from stored_runs import copy_stored
 from bnnsolve import verify
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.examples import Examples
-from bnnsolve.model import binary_model, weights_digest
+from bnnsolve.model import Model
 from bnnsolve.report.lettering import Lettering
 from bnnsolve.report.votes import Votes
-from bnnsolve.runs.best import find_weights, update_best
-from bnnsolve.runs.store import Stored
+from bnnsolve.runs.store import open_model
+from bnnsolve.runs.weights import digest, format_weights
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # a missing glyph, a failed layout
 
@@ -41,20 +42,18 @@ def plot(cli, monkeypatch):
     return run
 
 
-def edit(weights, **parts):
-    stored = Stored.open(weights)
+def edit(weights, /, **parts):
+    path = weights.with_suffix(".json")
+    record = json.loads(path.read_bytes())
     for key, part in parts.items():
-        stored.record[key] = stored.record[key] | part if isinstance(part, dict) else part
-    stored.write()
+        record[key] = record[key] | part if isinstance(part, dict) else part
+    path.write_text(json.dumps(record))
 
 
 def test_a_run_goes_by_any_of_its_names(cli):
-    weights, best = copy_stored("bits"), Path("results/best.txt")
+    weights = copy_stored("bits")
     assert "such as results/old" in cli.error("plot results")
-    update_best(best.parent, Stored.open(weights))
-    for path in (weights, best):
-        for name in (path, path.parent, path.with_suffix(".json")):
-            assert find_weights(name) == path
+    assert cli("plot", weights.parent) == "wrote results/old/weights.png\n"
     assert "nowhere.json" in cli.error("plot nowhere.json")
 
 
@@ -70,9 +69,9 @@ def test_the_picture_shows_the_stages_and_says_which_rows_it_scores(cli, plot):
 
 def test_a_holdout_run_is_split_as_it_was_or_else_called_mixed(plot):
     weights = copy_stored("table")
-    shown, record = plot(weights), Stored.open(weights).record
-    for part, rows in ((record["training"], "training"), (record["held_out"], "held-out")):
-        assert f"{part['accuracy']:.2f}% correct of {part['rows']} {rows} rows" in shown
+    shown, record = plot(weights), open_model(weights).record
+    for part, rows in ((record.training, "training"), (record.held_out, "held-out")):
+        assert f"{part.accuracy:.2f}% correct of {part.rows} {rows} rows" in shown
     edit(weights, training={"rows_seen": ["unknown"]})
     assert "held-out" not in plot(weights)
     edit(weights, settings={"seed": 1})
@@ -81,7 +80,7 @@ def test_a_holdout_run_is_split_as_it_was_or_else_called_mixed(plot):
 
 def test_what_is_left_of_a_run_is_drawn(cli, plot):
     weights = copy_stored("bits")
-    first = Stored.open(weights).record["search"]["history"][0] | {"seconds": 0}
+    first = {"stage": "start", "seconds": 0, "objective": 9, "correct": 20}
     edit(weights, status="running", search={"history": [first], "stages": []})
     Path("data.txt").rename("moved.txt")
     shown = plot(weights)
@@ -91,7 +90,7 @@ def test_what_is_left_of_a_run_is_drawn(cli, plot):
     assert "gone.txt" in cli.error("plot --data gone.txt", weights)
 
     weights.with_suffix(".json").unlink()
-    assert "--data" in cli.error("plot", weights)
+    assert "--data" in cli.error("plot --per-class 3", weights)
     shown = plot(weights, "--data", "moved.txt", "--per-class", 3)
     assert "Vote margins" in shown
     assert "The search" not in shown
@@ -100,11 +99,13 @@ def test_what_is_left_of_a_run_is_drawn(cli, plot):
 def test_labels_and_file_names_stay_text(plot):
     names = [r"$\frac$", "_under", "bell\a", "猫", "\U000e0041", "long " * 50]
     weights = copy_stored("bits", "$^$")
-    stored = Stored.open(weights)
-    many = np.tile(stored.weights, (3, 1))
-    stored.record["encoder"]["target"]["names"] = [name.strip() for name in names]
-    stored.record["weights"] |= {"classes": 6, "sha256": weights_digest(many)}
-    Stored(weights, many, stored.record).write()
+    many = format_weights(binary_network(np.tile(np.loadtxt(weights, np.int8), (3, 1)), 3))
+    weights.write_text(many)
+    edit(
+        weights,
+        encoder={"target": {"names": [name.strip() for name in names]}},
+        weights={"classes": 6, "sha256": digest(many)},
+    )
     rows = [[*row[:-1], names[number % 6]] for number, row in enumerate(bit_rows(30, 7))]
     data = write("$_^$\t.csv", lines_of(rows, ","))
     shown = plot(weights, "--data", data, "--no-header")
@@ -133,10 +134,8 @@ def test_the_votes_agree_with_the_verifier_and_with_their_definition(monkeypatch
     monkeypatch.setattr(verify, "NUMBERS_AT_ONCE", 100)
     rng, encoder = np.random.default_rng(0), Encoder.for_bits(6, 4)
     weights, inputs = (rng.choice(np.int8([-1, 1]), (rows, 6)) for rows in (12, 200))
-    network, examples = (
-        binary_model(weights, 3, encoder),
-        Examples(inputs, rng.integers(0, 4, 200), encoder),
-    )
+    network = Model(binary_network(weights, 3), encoder)
+    examples = Examples(inputs, rng.integers(0, 4, 200), encoder)
     votes = Votes.count(network, examples, "rows")
     assert (votes.matrix == network.confusion_matrix(examples)).all()
     ayes = (inputs @ weights.T > 0).reshape(200, 4, 3).sum(axis=2)

@@ -1,3 +1,0 @@
-"""Kept until cli/study.py imports from options."""
-
-from bnnsolve.cli.options import Scheduler as Scheduler
