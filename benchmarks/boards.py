@@ -171,9 +171,9 @@ def footprint(header: str) -> dict[str, int]:
 def table_bytes(header: str, compiler: Sequence[str] = HOST) -> int:
     """Return the size of every object that the compiler makes of a header, names aside."""
     with built(header, '#include "bnn.h"\n', [*compiler, "-O0", "-c"]) as program:
-        symbols = output("avr-nm" if compiler[0].startswith("avr") else "nm", "-S", program)
-    sizes = re.findall(r"(?m)^\w+ (\w+) \w (\w+)$", symbols)
-    return sum(int(size, 16) for size, name in sizes if not name.endswith(("labels", "columns")))
+        symbols = output("readelf", "--symbols", "--wide", program)
+    sizes = re.findall(r"(\w+) OBJECT .* (\S+)\n", symbols)
+    return sum(int(size, 0) for size, name in sizes if not name.endswith(("labels", "columns")))
 
 
 def nanoseconds(header: str, numbers: NDArray[np.float64], *flags: str) -> float:

@@ -61,6 +61,7 @@ def _code(model: Model, names: dict[str, list[str]]) -> dict[str, object]:
         "FROM_NUMBERS": packed.from_numbers,
         "FROM_TEXTS": packed.from_texts,
         "NUMBER_TESTS": len(packed.number_tests),
+        "KINDS": sum({1 << (test.code & 7) for test in packed.number_tests}),
         "LONG_STEP": packing.LONG_STEP,
     }
     for codes in (packing.Rule, packing.NumberTest, packing.TextTest):
@@ -81,7 +82,7 @@ def _code(model: Model, names: dict[str, list[str]]) -> dict[str, object]:
         "runs": " \\\n    ".join(textwrap.wrap(" ".join(_runs(packed.order)), 90)),
         "facts": "\n".join(f"#define BNN_{name} {value:d}" for name, value in facts.items()),
         "usual_key": f"{packing.key_of(packed.usual_cut, packed.wide):#x}u",
-        "tally": "uint8_t" if longest < 256 else "uint32_t",
+        "tally": "uint8_t" if max(longest, shape.per_class) < 256 else "uint32_t",
     }
 
 

@@ -38,7 +38,7 @@ class NumberTest(IntEnum):
     SHORT_CUT = 1
     LONG_CUT = 2
     USUAL_CUT = 3  # It is 0 for bits, and the threshold for pixels.
-    NEVER = 4
+    NO_CUT = 4  # The input says that the number is missing.
     IF_MISSING = 8
 
 
@@ -87,7 +87,7 @@ def number_test(feature: Feature, condition: Condition, wide: bool) -> tuple[int
             code = NumberTest.SHORT_CUT if short else NumberTest.LONG_CUT
             return code + NumberTest.IF_MISSING * if_missing, key[2:] if short else key
         case Missing():
-            return NumberTest.NEVER + NumberTest.IF_MISSING, b""
+            return NumberTest.NO_CUT, b""
         case IsSet() if isinstance(feature, Bit) and feature.usual:
             return NumberTest.USUAL_CUT + NumberTest.IF_MISSING, b""
         case _:
