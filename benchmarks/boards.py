@@ -193,14 +193,18 @@ def _rows(numbers: NDArray[Any], texts: Texts) -> str:
     def number(value: float) -> str:
         if not math.isfinite(value):
             return "NAN" if math.isnan(value) else f"{'-' * (value < 0)}INFINITY"
-        return f"({kind}){value.hex() if isinstance(value, float) else f'{value}.0'}"
+        return f"({kind}){value!r}"
 
     def text(value: str | None) -> str:
         octets = b"\1" if value is None else value.encode()
         return '"' + "".join(f"\\{octet:03o}" for octet in octets) + '"'
 
     lines = [
-        "{{" + ", ".join(map(number, [*row, 0])) + "}, {" + ", ".join(map(text, [*words, ""])) + "}}"
+        "{{"
+        + ", ".join(map(number, [*row, 0]))
+        + "}, {"
+        + ", ".join(map(text, [*words, ""]))
+        + "}}"
         for row, words in zip(numbers.tolist(), texts, strict=True)
     ]
     return "\n".join(

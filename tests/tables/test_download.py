@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 from conftest import bit_rows, lines_of, write
+from image_files import strokes, write_idx
 
+from bnnsolve.files import read_bytes
 from bnnsolve.tables.datasets import KNOWN, KnownFile
 
 TRAIN, TEST = lines_of(bit_rows()), lines_of(bit_rows(40, seed=1))
@@ -51,11 +53,34 @@ def test_a_set_is_fetched_with_its_test_file_and_then_known_by_name(cli, server,
     assert cli.json("anneal --rounds 1 --data pendigits")["held_out"]["rows"] == 40
 
 
-def test_a_file_with_no_known_checksum_comes_from_a_mirror(cli, server):
+def test_images_come_gzipped_from_a_mirror_and_only_once(cli, server, monkeypatch):
     Path("served/mirror").mkdir()
-    write("served/mirror/mnist10_train.txt", TRAIN)
-    cli("download mnist10class --mirror", f"http://127.0.0.1:{server.server_port}/mirror")
-    assert Path("data/mnist10_train.txt").read_text() == TRAIN
+    for stem, count in (("train", 60), ("t10k", 30)):
+        write_idx(f"served/mirror/{stem}", *strokes(count, seed=count), ".gz")
+    train, test, *labels = (
+        KnownFile(
+            file.name, hashlib.sha256(read_bytes(Path(f"served/mirror/{file.name}.gz"))).hexdigest()
+        )
+        for file in KNOWN["mnist"].files
+    )
+    monkeypatch.setitem(
+        KNOWN, "mnist", replace(KNOWN["mnist"], train=train, test=test, label_files=labels)
+    )
+    assert "run `bnnsolve download mnist`" in cli.error("anneal --data mnist")
+    listed = cli("download mnist --mirror", f"http://127.0.0.1:{server.server_port}/mirror")
+    assert sorted(listed.split()) == sorted(map(str, Path("data").iterdir()))
+    assert cli("download mnist") == listed  # The server has nothing at its root.
+    assert cli.json("anneal --rounds 1 --data mnist")["held_out"]["rows"] == 30
+
+
+def test_a_damaged_gzip_file_has_the_wrong_checksum(cli, server):
+    write("served/train-images-idx3-ubyte.gz", "<html>")
+    assert "wrong checksum" in cli.error("download mnist")
+
+
+def test_a_folder_that_cannot_be_written_is_named(cli, server):
+    write("data", "a file")
+    assert "cannot write to data" in cli.error("download mnist2class")
 
 
 def test_a_wrong_checksum_leaves_no_file(cli, server):
@@ -77,4 +102,4 @@ def test_a_mirror_that_is_no_address_gets_one_line(cli, server, mirror):
 
 
 def test_an_unknown_name_lists_the_known_ones(cli, server):
-    assert "mnist2class, mnist10class, pendigits" in cli.error("download nope")
+    assert "mnist2class, mnist10class, mnist, pendigits" in cli.error("download nope")
