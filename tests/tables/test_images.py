@@ -234,7 +234,7 @@ def test_the_judges_images_never_go_through_the_contests_groups(cli, monkeypatch
     Path("data").mkdir()
     write_idx("data/train", *strokes(side=28))
     test = write_idx("data/t10k", hidden, labels)
-    assert cli.json("anneal --rounds 1 --data mnist --output plain")["held_out"]["rows"] == 60
+    assert cli.json("anneal --rounds 1 --data mnist --out plain")["held_out"]["rows"] == 60
     contest = "anneal --rounds 1 --data mnist --pixel-groups contest"
     assert not cli.json(contest).get("held_out")
     for line in (f"{contest} --test", "predict results --data", "verify results --data"):
