@@ -3,19 +3,19 @@
 import json
 import shlex
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from bnnsolve.cli.interruption import Interruption
-from bnnsolve.cli.options import DataOptions, Json, PerClass, Seed, option
+from bnnsolve.cli.options import NETWORK, SOLVER, DataOptions, Json, PerClass, Seed, option, switch
 from bnnsolve.cli.output import say
 from bnnsolve.cli.progress import progress
 from bnnsolve.errors import InputError
-from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
+from bnnsolve.search.settings import Settings
 from bnnsolve.solvers import CARDINALITY_ENCODINGS, Dialect
 
 FORMATS = ("wcnf", "opb", "cpsat")
@@ -24,11 +24,22 @@ SUFFIXES = {".opb": "opb", ".pb": "cpsat", ".pbtxt": "cpsat"}
 
 @dataclass(frozen=True)
 class ModelOptions:
+    """The network, and the batch that it is to fit."""
+
     batch: Annotated[int, option("N", "Rows in the model.")] = Settings.batch
+    network: Annotated[
+        str, option("binary|sparse", "Weights of -1 and +1, or also of 0.", NETWORK)
+    ] = "binary"
     per_class: PerClass = None
+    price: Annotated[
+        float | None, option("VOTES", "The cost of a sparse network's non-zero weight.", NETWORK)
+    ] = None
+    max_bytes: Annotated[int | None, option("N", "The largest model to allow.", NETWORK)] = None
     seed: Seed = Settings.seed
-    margin: Annotated[int, option("VOTES", "Votes to spare; 0 counts wrong rows.")] = 0
-    symmetry: Annotated[bool, Option(help="Add constraints that break symmetries.")] = False
+    margin: Annotated[int, option("VOTES", "Votes to spare; 0 counts wrong rows.", SOLVER)] = 0
+    symmetry: Annotated[
+        bool, switch("--symmetry/--no-symmetry", "Break symmetries. [default: no]", SOLVER)
+    ] = False
 
 
 def encode(
@@ -42,15 +53,19 @@ def encode(
         str, option("NAME", f"For WCNF: {', '.join(CARDINALITY_ENCODINGS)}.")
     ] = Dialect.cardinality,
     old_header: Annotated[
-        bool, Option("--old-header", help="For WCNF: `p wcnf` in place of the 2022 format.")
+        bool, switch("--old-header", "For WCNF: 'p wcnf' in place of the 2022 format.")
     ] = False,
 ) -> None:
-    """Write the plain model of a batch, for another solver."""
+    """Write the plain model of a batch, for another solver.
+
+    Example: bnnsolve encode --batch 20 --per-class 3 --output model.opb
+    """
     from bnnsolve.export.encode import Encoded
     from bnnsolve.export.manifest import Recipe
     from bnnsolve.files import refuse_to_overwrite
     from bnnsolve.report.text import describe_data
     from bnnsolve.tables.sources import Source
+    from bnnsolve.training.dataset import Dataset
 
     format, dialect = (
         format or SUFFIXES.get(output.suffix, "wcnf"),
@@ -62,15 +77,17 @@ def encode(
         raise InputError("--output takes a plain file, which you can then compress or pipe")
     if format != "wcnf" and dialect != Dialect():
         raise InputError("--cardinality and --old-header are for --format wcnf only")
-    shape: dict[str, Any] = asdict(model) | {"per_class": model.per_class or DEFAULT_PER_CLASS}
-    recipe = Recipe(data.label, data.drop or [], data.keep or [], data.header, **shape)
+    options = vars(data.columns) | vars(model) | {"header": data.header}
+    recipe = Recipe(**options | {"network": "sparse" if model.network == "sparse" else "binary"})
+    Settings(network=model.network)  # This refuses an unknown kind.
     source = Source.open(data.data)
     refuse_to_overwrite(output, source.path)
     with progress("writing the model"):
         with Interruption().listening():
-            encoded = Encoded.of(source, recipe)
-        variables = encoded.write(output, format, dialect)
-    say(*describe_data(source, encoded.job.table, encoded.job.training.encoder))
+            dataset = Dataset.read(source, recipe.columns, recipe.header)
+            encoded = Encoded.of(dataset.examples(recipe.network), recipe)
+        variables = encoded.write(output, source, format, dialect)
+    say(*describe_data(source, dataset.table, encoded.examples.encoder))
     say(*encoded.key)
     say(f"wrote {output}: {format}, {variables} variables, {output.stat().st_size / 1e6:.1f} MB")
 
@@ -87,33 +104,38 @@ def decode(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Turn a solver's answer into verified weights."""
+    """Turn a solver's answer into verified weights.
+
+    Example: bnnsolve decode model.opb answer.txt --output weights.txt
+    """
+    from msgspec import structs
+
     from bnnsolve.export import decode as decoding
     from bnnsolve.export.manifest import Manifest
     from bnnsolve.files import read_bytes, refuse_to_overwrite
     from bnnsolve.report import text as summary
-    from bnnsolve.runs.pair import record_path
-    from bnnsolve.runs.record import refuse_to_replace_stranger
-    from bnnsolve.runs.recording import Recorder
-    from bnnsolve.runs.store import SAMPLE_WARNING
+    from bnnsolve.runs.record import record_bytes
+    from bnnsolve.runs.recording import stored_model
+    from bnnsolve.runs.replace import record_path
+    from bnnsolve.runs.store import StoredModel, refuse_to_replace_stranger
+    from bnnsolve.tables.sources import Source
 
     manifest, piped = Manifest.read(model), str(answer) == "-"
     # Solvers echo file names in their comments, in whatever encoding.
     text = (sys.stdin.buffer.read() if piped else read_bytes(answer)).decode("utf-8-sig", "replace")
     with Interruption().listening(), progress("checking the answer"):
-        encoded = decoding.rebuild(model, manifest, data)
+        source = Source.find(manifest.data, model) if data is None else Source.open(data)
         for written in (output, record_path(output)):
-            refuse_to_overwrite(written, model, answer, encoded.job.source.path)
+            refuse_to_overwrite(written, model, answer, source.path)
         refuse_to_replace_stranger(record_path(output))
         name = "the answer" if piped else str(answer)
-        training = decoding.decode(encoded, manifest.variables, name, text)
-        command = shlex.join(["bnnsolve", *context.obj])
-        stored = Recorder(encoded.job, output, command, asdict(manifest.recipe)).finish(training)
-    assert stored.record
+        result = decoding.decode(model, manifest, source, name, text)
+        record = stored_model(result, shlex.join(["bnnsolve", *context.obj])).record
+        assert record
+        # No search ran here, so the settings are those of `encode`.
+        record = structs.replace(record, settings=structs.asdict(manifest.recipe))
+        stored = StoredModel(output, result.model, record, record_bytes(record)).write(output)
     if as_json:
-        print(json.dumps({"path": str(output), **summary.without_encoder(stored.record)}))
-        return
-    say(*summary.describe_proofs(training.outcome))
-    say(*summary.describe_weights(stored.record, output))
-    if stored.from_sample:
-        print(SAMPLE_WARNING)
+        print(json.dumps({"path": str(output), **summary.as_json(record)}))
+    else:
+        say(*summary.describe_proofs(result.search), *summary.describe_weights(stored))

@@ -1,5 +1,10 @@
-"""The solver loop: pick a neighbourhood, solve it exactly, and keep the step unless it is worse."""
+"""The solver loop: pick a neighbourhood, solve it exactly, and keep the step unless it is worse.
 
+For most of its budget the loop works on fresh augmented rows, so that it cannot learn any by heart.
+It ends on the rows of the objective, which are the only ones that its proofs are about.
+"""
+
+import math
 import time
 from collections import deque
 from concurrent.futures import Future
@@ -8,25 +13,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Ints
-from bnnsolve.search.neighbourhoods import PICKERS, Situation
-from bnnsolve.search.objective import Scored
-from bnnsolve.search.reduction import Neighbourhood, reduce
+from bnnsolve.search.choices import Neighbourhood
+from bnnsolve.search.neighbourhoods import PICKERS, Picker, Situation
+from bnnsolve.search.objective import Objective, Scored
+from bnnsolve.search.reduction import reduce
 from bnnsolve.search.result import KindReport
 from bnnsolve.search.solver_stage import SUBPROBLEM_SECONDS, SolverStage
+from bnnsolve.search.survey import Surveyor
 from bnnsolve.solvers import BACK_ENDS
 from bnnsolve.solvers.circuit import Solution, Status
 
-QUEUED_PER_WORKER = 3  # so that one slow subproblem leaves no worker idle
+QUEUED_PER_WORKER = 2  # so that one slow subproblem leaves no worker idle
 FIRST_SIZE = 4.0
-GROWTH, SHRINKAGE = 1.02, 0.88  # in balance when six subproblems in seven are proved
+GROWTH, SHRINKAGE = 1.02, 0.88  # in balance when six subproblems in seven are manageable
 FAITHFUL = 0.85  # the least share of the goals' weight that a batch should hold
 MEMORY = 0.95  # of a kind's gain and effort, from one subproblem to the next
 EXPLORATION = 0.2  # the share of subproblems whose kind is drawn evenly
+FRESH_SHARE = 0.9  # of the budget, on fresh rows
+FIRST_ROWS, LAST_ROWS = 3000, 100_000  # in a fresh batch
+PERIOD = 1.0
 
 
 class Proposal(NamedTuple):
+    """A proposal is the solver's answer for one neighbourhood."""
+
     kind: "Kind"
+    basis: Scored  # the network and the rows that it was asked about
     area: Neighbourhood
     coverage: float
     solution: Solution
@@ -35,19 +47,21 @@ class Proposal(NamedTuple):
 
     @property
     def exact(self) -> bool:
-        """Optimal for the whole objective, not just for a sample of its goals."""
+        """Say whether it is optimal for all the goals, and not just for a sample of them."""
         return self.solution.status is Status.OPTIMAL and self.coverage == 1
 
 
 @dataclass
 class Kind:
-    """A kind of neighbourhood: the size that the solver can manage, and what it lately earned."""
+    """A kind of neighbourhood has a size that the solver can manage, and a recent yield."""
 
+    pick: Picker
     report: KindReport
     recent_gain: float = 0.0
     recent_effort: float = 0.0
 
     def learn(self, proposal: Proposal, gain: int, counted: bool, adapt: bool) -> None:
+        """Count a proposal, and adapt the size to how it went."""
         report, proved = self.report, proposal.solution.status is Status.OPTIMAL
         report.tried += 1
         report.optimal += proved
@@ -64,65 +78,131 @@ class Kind:
         if adapt:
             # The optimum of a sample is worth having only while it helps on all the rows.
             manageable = proved and (proposal.coverage >= FAITHFUL or gain > 0)
-            offered = len(proposal.area.masks) + 1
+            offered = len(proposal.area.positions) + 1
             report.size = max(
                 2.0, min(offered, report.size * (GROWTH if manageable else SHRINKAGE))
             )
 
 
-def choose(kinds: list[Kind], rng: np.random.Generator) -> Kind:
-    """Mostly in proportion to recent gain per second."""
-    rates = np.array([kind.recent_gain / (kind.recent_effort + 1e-3) for kind in kinds]) + 1e-9
-    chances = (1 - EXPLORATION) * rates / rates.sum() + EXPLORATION / len(kinds)
-    return kinds[rng.choice(len(kinds), p=chances)]
+class Loop:
+    """Proposals are made side by side, but taken in the order of asking, so that runs repeat."""
+
+    def __init__(self, stage: SolverStage) -> None:
+        size = float(stage.settings.free or FIRST_SIZE)
+        pickers = PICKERS[stage.architecture.kind]
+        self.stage = stage
+        self.kinds = [Kind(pick, KindReport(name, size)) for name, pick in pickers.items()]
+        self.surveyor, self.now = Surveyor(stage.objective), stage.best
+        self.settled: set[bytes] = set()  # neighbourhoods of the best network with none better
+
+    @property
+    def reports(self) -> list[KindReport]:
+        """Return what the subproblems of each kind have come to."""
+        return [kind.report for kind in self.kinds]
+
+    @property
+    def on_fresh_rows(self) -> bool:
+        """Say whether `now` is scored on other rows than the objective's."""
+        return self.surveyor.objective is not self.stage.objective
+
+    def run(self, share: float = 1.0, patience: float = math.inf) -> None:
+        """Go on for this share of the budget, or until the cost is 0 or has long stood still."""
+        stage, workers = self.stage, self.stage.settings.workers
+        queue: deque[Future[Proposal | None]] = deque()
+        asked = idle = 0
+        try:
+            while True:
+                while (
+                    len(queue) < QUEUED_PER_WORKER * workers
+                    and (used := stage.budget.used(asked / workers)) < share
+                    and stage.best.cost > 0
+                    and idle < patience
+                ):
+                    self._choose_rows(asked, used)
+                    queue.append(self._ask())
+                    asked += 1
+                if not queue:
+                    return
+                if proposal := stage.wait_for(queue.popleft()):
+                    idle = 0 if self._take(proposal) else idle + 1
+                if (done := asked - len(queue)) % 8 == 0:
+                    stage.report(stage.budget.used(done / workers), stage.best)
+        finally:
+            self._keep_if_best()
+
+    def _choose_rows(self, asked: int, used: float) -> None:
+        """Draw fresh rows once in as many subproblems as there are perceptrons."""
+        stage, objective = self.stage, self.stage.objective
+        if (
+            stage.draw
+            and used < FRESH_SHARE
+            and asked % int(PERIOD * stage.architecture.perceptrons) == 0
+        ):
+            self._keep_if_best()
+            count = most = len(objective.rows.labels)
+            if stage.settings.start == "random" and not objective.price:
+                # Few rows show the way while the network is poor, and are quick to reduce.
+                count = min(most, round(FIRST_ROWS * (LAST_ROWS / FIRST_ROWS) ** used))
+            rows, price = stage.draw(count, stage.rng), objective.price * count / most
+            fresh = objective._replace(rows=rows, real_rows=count, price=price)
+            self.surveyor, self.now = Surveyor(fresh), fresh.score(self.now.perceptrons)
+        elif used >= FRESH_SHARE and self.on_fresh_rows:
+            self._keep_if_best()
+            self.surveyor, self.now = Surveyor(objective), stage.best
+
+    def _keep_if_best(self) -> None:
+        if self.on_fresh_rows:
+            scored = self.stage.objective.score(self.now.perceptrons)
+            self.stage.best = min(scored, self.stage.best, key=lambda each: each.cost)
+
+    def _ask(self) -> Future[Proposal | None]:
+        """Choose a kind, mostly in proportion to its recent gain per second, and ask about it."""
+        stage, kinds = self.stage, self.kinds
+        rates = np.array([kind.recent_gain / (kind.recent_effort + 1e-3) for kind in kinds]) + 1e-9
+        chances = (1 - EXPLORATION) * rates / rates.sum() + EXPLORATION / len(kinds)
+        kind = kinds[stage.rng.choice(len(kinds), p=chances)]
+        situation = Situation(self.surveyor, self.now, stage.rng.spawn(1)[0])
+        return stage.threads.submit(_propose, stage, kind, round(kind.report.size), situation)
+
+    def _take(self, proposal: Proposal) -> int:
+        """Make the proposed step unless it is worse, and return its gain."""
+        stage, before, chosen = self.stage, self.now, proposal.solution.chosen
+        if any(chosen):
+            proposed = proposal.area.apply(proposal.basis.perceptrons, chosen, before.perceptrons)
+            self.now = stage.step(self.surveyor.objective, before, proposed)
+        if not self.on_fresh_rows:
+            if moved := self.now is not before:
+                stage.best, self.settled = self.now, set()
+            # A proof about other rows, or about weights that have changed since, is no proof.
+            if proposal.exact and proposal.basis is before and moved == any(chosen):
+                self.settled.add(proposal.area.identity())
+        gain = before.cost - self.now.cost
+        proposal.kind.learn(proposal, gain, stage.budget.counted, not stage.settings.free)
+        return gain
 
 
-def improve(stage: SolverStage) -> tuple[list[KindReport], int]:
-    """Each kind's report, and in how many neighbourhoods the last weights are optimal.
-
-    Proposals are made side by side but taken in the order of asking, so runs repeat.
-    """
-    workers, free, budget = stage.settings.workers, stage.settings.free, stage.budget
-    kinds = [Kind(KindReport(name, float(free or FIRST_SIZE))) for name in PICKERS]
-    queue: deque[tuple[Scored, Future[Proposal | None]]] = deque()
-    known_costs: dict[int, Ints] = {}
-    settled: set[bytes] = set()
-    now, asked = stage.standing, 0
-    while True:
-        while len(queue) < QUEUED_PER_WORKER * workers and budget.used(asked / workers) < 1:
-            kind = choose(kinds, stage.rng)
-            situation = Situation(stage.objective, now, stage.rng.spawn(1)[0], known_costs)
-            size = round(kind.report.size)
-            queue.append((now, stage.threads.submit(_propose, stage, kind, size, situation)))
-            asked += 1
-        if not queue:
-            return [kind.report for kind in kinds], len(settled)
-        basis, pending = queue.popleft()
-        if proposal := stage.wait_for(pending):
-            before, area, chosen = now, proposal.area, proposal.solution.chosen
-            if any(chosen):
-                now = stage.standing = stage.step(now, area.apply(now.perceptrons.signs, chosen))
-            if now is not before:
-                known_costs, settled = {}, set()
-            proposal.kind.learn(proposal, before.cost - now.cost, budget.counted, not free)
-            # A proof about weights that have changed since it was asked for is no proof.
-            if proposal.exact and basis is before:
-                settled.add(area.identity())
-        stage.report(budget.used((asked - len(queue)) / workers), now)
+def compile_loop(objective: Objective, now: Scored) -> None:
+    """Run the loop's kernels once, so that the clock never covers their compilation."""
+    situation = Situation(Surveyor(objective), now, np.random.default_rng(0))
+    reduce(objective, now, *PICKERS["binary"]["pair"](situation, 2))
+    objective.rescore(now, now.perceptrons._replace(signs=~now.perceptrons.signs))
 
 
 def _propose(stage: SolverStage, kind: Kind, size: int, situation: Situation) -> Proposal | None:
-    settings, budget = stage.settings, stage.budget
+    settings, budget, now = stage.settings, stage.budget, situation.now
     if budget.used(0) >= 1:
         return None
     started = time.perf_counter()
-    area = PICKERS[kind.report.name](situation, size)
-    goals, coverage = reduce(stage.objective, situation.now, area, settings.batch, situation.rng)
+    area, survey = kind.pick(situation, size)
+    sample = settings.batch, situation.rng
+    goals, coverage = reduce(situation.objective, now, area, survey, sample)
+    if stage.limit:
+        goals = stage.limit.constrain(goals, area, now.perceptrons)
     built = time.perf_counter() - started
     # A size that the user has fixed may need longer, and so may a program that must start first.
     slow = settings.free or settings.back_end not in BACK_ENDS
     seconds = SUBPROBLEM_SECONDS * (10 if slow else 1)
     if not budget.counted:
         seconds = min(seconds, budget.seconds_left)
-    solution, solving = stage.solvers.solve(goals, stage.request(seconds, situation.rng))
-    return Proposal(kind, area, coverage, solution, built, solving)
+    solution, solving = stage.solvers.solve(goals.circuit, stage.request(seconds, situation.rng))
+    return Proposal(kind, now, area, coverage, solution, built, solving)

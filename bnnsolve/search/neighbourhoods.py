@@ -5,83 +5,168 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Floats, Ints, Words
-from bnnsolve.search.kernels import flip_costs
+from bnnsolve.arrays import Floats, Ints, Signs
+from bnnsolve.network import Kind
+from bnnsolve.search.choices import Neighbourhood, Rule, weights_of
 from bnnsolve.search.objective import Objective, Scored
-from bnnsolve.search.reduction import Neighbourhood
+from bnnsolve.search.packed import unpack
+from bnnsolve.search.survey import Survey, Surveyor, step_gains
 
 CANDIDATES_PER_CHOICE = 2
+JITTER = 0.7  # without it, a local optimum would offer the same subproblems for ever
+THRESHOLD_STEPS = 2  # each way, when a rule is edited
+SAMPLED_ROWS = 1000  # of those that gain from a perceptron's vote, and of those that lose by it
+CONJUNCTIONS = 4  # are grown, to find the inputs of a new rule
 
 
 class Situation(NamedTuple):
-    objective: Objective
+    """A situation has all that is needed to pick a neighbourhood."""
+
+    surveyor: Surveyor
     now: Scored
     rng: np.random.Generator
-    known_costs: dict[int, Ints]  # of each flip of a perceptron, for as long as `now` stands
+
+    @property
+    def objective(self) -> Objective:
+        """Return the objective on which `now` was scored."""
+        return self.surveyor.objective
+
+    def look_at(self, count: int) -> tuple[Survey, Signs]:
+        """Return the survey and the weights of some perceptrons, drawn at random."""
+        perceptrons = self.now.perceptrons
+        numbers = np.sort(self.rng.permutation(len(perceptrons.signs))[:count])
+        weights = weights_of(perceptrons, numbers, self.objective.rows.width)
+        return self.surveyor.survey(self.now, numbers), weights
+
+    def jittered(self, costs: Ints | Floats) -> Floats:
+        """Return the costs, each blurred a little."""
+        return (costs + self.rng.random(costs.shape)) * self.rng.lognormal(0, JITTER, costs.shape)
 
 
-Picker = Callable[[Situation, int], Neighbourhood]
+Picked = tuple[Neighbourhood, Survey]
+Picker = Callable[[Situation, int], Picked]
 
 
-def one_perceptron(situation: Situation, size: int) -> Neighbourhood:
-    """Promising weights of one perceptron, or of as few as have that many."""
-    return _promising(situation, size, perceptrons=1)
+def one_perceptron(situation: Situation, size: int) -> Picked:
+    """Free promising weights of one perceptron, or of as few as have that many."""
+    return _promising_flips(situation, size, perceptrons=1)
 
 
-def two_perceptrons(situation: Situation, size: int) -> Neighbourhood:
-    """Promising weights of two perceptrons, so that one can make up for the other's move."""
-    return _promising(situation, size, perceptrons=2)
+def two_perceptrons(situation: Situation, size: int) -> Picked:
+    """Free promising weights of two perceptrons, so that one can make up for the other's move."""
+    return _promising_flips(situation, size, perceptrons=2)
 
 
-def scattered_flips(situation: Situation, size: int) -> Neighbourhood:
-    """The most promising weight of each of many perceptrons. The votes are linear in these."""
-    if size > len(situation.now.perceptrons.signs):
-        return _promising(situation, size, perceptrons=len(situation.now.perceptrons.signs))
-    perceptrons = _some_perceptrons(situation, CANDIDATES_PER_CHOICE * size)
-    ranks = _jittered_flip_costs(situation, perceptrons)
-    best = np.argsort(ranks.min(axis=1), kind="stable")[:size]
-    return single_weights(
-        situation.now.perceptrons.signs, perceptrons[best], ranks[best].argmin(axis=1)
-    )
+def scattered_flips(situation: Situation, size: int) -> Picked:
+    """Free the most promising weight of each of many perceptrons. The votes are linear in these."""
+    if size > (perceptrons := len(situation.now.perceptrons.signs)):
+        return _promising_flips(situation, size, perceptrons)
+    survey, weights = situation.look_at(CANDIDATES_PER_CHOICE * size)
+    costs = _flip_costs(situation, survey, weights)
+    lines = np.argsort(costs.min(axis=1), kind="stable")[:size]
+    area = Neighbourhood.of_flips(weights, survey.numbers, lines, costs[lines].argmin(axis=1))
+    return area, survey.of(area.perceptrons)
 
 
-PICKERS: dict[str, Picker] = {
-    "perceptron": one_perceptron,
-    "pair": two_perceptrons,
-    "flips": scattered_flips,
+def edited_rule(situation: Situation, size: int) -> Picked:
+    """Free promising conditions of one sparse perceptron, and its threshold."""
+    return _promising_conditions(situation, size, perceptrons=1)
+
+
+def two_rules(situation: Situation, size: int) -> Picked:
+    """Free promising conditions of two sparse perceptrons, so that they can trade rows."""
+    return _promising_conditions(situation, size, perceptrons=2)
+
+
+def new_rule(situation: Situation, size: int) -> Picked:
+    """Offer every sparse perceptron over a few inputs, in place of a present one.
+
+    No single step need lead towards the best of them, as with XOR or a rare conjunction.
+    """
+    survey, (weights,) = situation.look_at(1)
+    (number,), perceptrons = survey.numbers, situation.now.perceptrons
+    inputs, present = _conjunction(situation, survey, size), np.flatnonzero(weights)
+    others = situation.rng.permutation(np.setdiff1d(present, inputs))[: 2 * size]
+    positions = np.concatenate([inputs, inputs, others])
+    signs = np.concatenate([np.ones_like(inputs), -np.ones_like(inputs), weights[others]])
+    need = len(present) - int(perceptrons.reaches[number])
+    lower, higher = np.clip([need, len(inputs) + 1 - need], 0, 2 * size).tolist()
+    return Neighbourhood.of_rules([Rule(number, weights, positions, signs, lower, higher)]), survey
+
+
+PICKERS: dict[Kind, dict[str, Picker]] = {
+    "binary": {"perceptron": one_perceptron, "pair": two_perceptrons, "flips": scattered_flips},
+    "sparse": {"perceptron": edited_rule, "pair": two_rules, "rule": new_rule},
 }
 
 
-def whole_network(weights: Words, width: int) -> Neighbourhood:
-    return single_weights(weights, *np.divmod(np.arange(len(weights) * width), width))
-
-
-def single_weights(weights: Words, owners: Ints, positions: Ints) -> Neighbourhood:
-    masks = np.zeros((len(owners), weights.shape[1]), dtype=np.uint64)
-    masks[np.arange(len(owners)), positions // 64] = np.uint64(1) << (positions % 64).astype(
-        np.uint64
-    )
-    return Neighbourhood.of(owners, masks)
-
-
-def _promising(situation: Situation, size: int, perceptrons: int) -> Neighbourhood:
+def _promising_flips(situation: Situation, size: int, perceptrons: int) -> Picked:
     width = situation.objective.rows.width
-    chosen = _some_perceptrons(situation, max(perceptrons, -(-size // width)))
+    survey, weights = situation.look_at(max(perceptrons, -(-size // width)))
     # Rank by rank across the perceptrons, so that each has its share of the free weights.
-    ranked = np.argsort(_jittered_flip_costs(situation, chosen), axis=1, kind="stable")
-    owners, positions = np.tile(chosen, width)[:size], ranked.T.ravel()[:size]
-    return single_weights(situation.now.perceptrons.signs, owners, positions)
+    ranked = np.argsort(_flip_costs(situation, survey, weights), axis=1, kind="stable")
+    positions = ranked.T.ravel()[:size]
+    lines = np.arange(len(positions)) % len(weights)
+    area = Neighbourhood.of_flips(weights, survey.numbers, lines, positions)
+    return area, survey.of(area.perceptrons)
 
 
-def _some_perceptrons(situation: Situation, count: int) -> Ints:
-    return np.sort(situation.rng.permutation(len(situation.now.perceptrons.signs))[:count])
+def _flip_costs(situation: Situation, survey: Survey, weights: Signs) -> Floats:
+    gains = step_gains(situation.objective.rows, survey)
+    to_minus, to_plus = gains[:, 0, 1] + gains[:, 1, 0], gains[:, 0, 0] + gains[:, 1, 1]
+    return situation.jittered(-np.where(weights > 0, to_minus, to_plus))
 
 
-def _jittered_flip_costs(situation: Situation, perceptrons: Ints) -> Floats:
-    """Without the jitter, a local optimum would offer the same subproblems for ever."""
-    objective, now, rng, known = situation
-    if (new := np.setdiff1d(perceptrons, list(known))).size:
-        found = flip_costs(objective.rows, now.perceptrons, now.votes, objective.margin, new)
-        known.update(zip(new.tolist(), found, strict=True))
-    costs = np.array([known[perceptron] for perceptron in perceptrons])
-    return (costs + rng.random(costs.shape)) * rng.lognormal(0, 0.7, costs.shape)
+def _promising_conditions(situation: Situation, size: int, perceptrons: int) -> Picked:
+    objective, width = situation.objective, situation.objective.rows.width
+    survey, all_weights = situation.look_at(max(perceptrons, -(-size // (2 * width))))
+    rules, share = [], -(-size // len(all_weights))
+    for number, weights, (down, up) in zip(
+        survey.numbers, all_weights, step_gains(objective.rows, survey), strict=True
+    ):
+        # A condition may come or go alone, or together with a step of the threshold.
+        added = np.maximum(up, down[::-1]) - objective.price
+        removed = np.maximum(down, up[::-1]) + objective.price
+        gains = np.where([weights < 0, weights > 0], removed, added)
+        ranked = np.argsort(situation.jittered(-gains).ravel(), kind="stable")
+        opposed = np.concatenate([weights > 0, weights < 0])  # The rule has the opposite condition.
+        values, positions = np.divmod(ranked[~opposed[ranked]][:share], width)
+        steps = THRESHOLD_STEPS, THRESHOLD_STEPS
+        rules.append(Rule(number, weights, positions, 2 * values - 1, *steps))
+    return Neighbourhood.of_rules(rules), survey
+
+
+def _conjunction(situation: Situation, survey: Survey, size: int) -> Ints:
+    """Return inputs that together tell the rows that gain by a vote from those that lose by it.
+
+    Conjunctions grow as the branch of a decision tree does. Where no input says anything alone the
+    first is a guess, but the second is then found among the rows that the first has left.
+    """
+    rng, rows, (gains,) = situation.rng, situation.objective.rows, survey.gains
+    sides = [np.flatnonzero(gains > 0), np.flatnonzero(gains < 0)]
+    drawn = [rng.choice(side, min(len(side), SAMPLED_ROWS), replace=False) for side in sides]
+    worth = np.concatenate(
+        [gains[few] * len(side) / max(1, len(few)) for side, few in zip(sides, drawn, strict=True)]
+    )
+    on = unpack(rows.words[:, np.concatenate(drawn)].T, rows.width) > 0
+    grown = [_grow(on, worth, min(size, rows.width), rng) for _ in range(CONJUNCTIONS)]
+    return max(grown, key=lambda conjunction: conjunction[0])[1]
+
+
+def _grow(on: np.ndarray, worth: Floats, size: int, rng: np.random.Generator) -> tuple[float, Ints]:
+    """Return the best gain of any first part of a conjunction, and the conjunction's inputs."""
+    inputs: list[int] = []
+    best = -np.inf
+    for _ in range(size):
+        stakes, total = np.abs(worth), worth.sum()
+        mass = stakes.sum() + 1e-9
+        shares = np.einsum("r,ri->i", stakes, on) / mass
+        excess = np.einsum("r,ri->i", worth, on) - total * shares
+        scores = np.abs(excess) / np.sqrt(shares * (1 - shares) + 1e-3) + 1e-9
+        scores *= rng.lognormal(0, JITTER / 2, len(scores))
+        scores[inputs] = -1
+        inputs.append(position := int(scores.argmax()))
+        kept = on[:, position] == (excess[position] > 0)
+        on, worth = on[kept], worth[kept]
+        best = max(best, worth.sum())
+    return best, np.array(inputs)

@@ -10,99 +10,120 @@ import numpy as np
 
 from bnnsolve.arrays import Ints, Shorts, Words
 from bnnsolve.jit import compiled, inlined, popcount, scramble
+from bnnsolve.search.choices import THRESHOLD, Neighbourhood
 from bnnsolve.search.goals import SHARED, Goals
 from bnnsolve.search.objective import Objective, Scored, step_cost
-from bnnsolve.search.packed import Rows, reach
+from bnnsolve.search.packed import Rows
+from bnnsolve.search.survey import Survey, marked_rows
 
 ROW_CHOICES = 10_000_000  # rows times choices: beyond this, a sample of the rows is reduced
 
 
-class Neighbourhood(NamedTuple):
-    """Each choice flips the weights in its mask: one, if its perceptron has several choices."""
+class Sieved(NamedTuple):
+    """A sieve finds the open outputs, which are those that the choices can turn either way."""
 
-    perceptrons: Ints  # ascending
-    spans: Ints  # perceptrons[g] owns the choices from spans[g] up to spans[g + 1]
-    masks: Words
-
-    @staticmethod
-    def of(owners: Ints, masks: Words) -> "Neighbourhood":
-        order = np.argsort(owners, kind="stable")
-        perceptrons, starts = np.unique(owners[order], return_index=True)
-        return Neighbourhood(perceptrons, np.append(starts, len(owners)), masks[order])
-
-    @property
-    def owners(self) -> Ints:
-        """The perceptron of each choice."""
-        return np.repeat(self.perceptrons, np.diff(self.spans))
-
-    def apply(self, weights: Words, chosen: tuple[bool, ...]) -> Words:
-        changed, taken = weights.copy(), np.array(chosen)
-        np.bitwise_xor.at(changed, self.owners[taken], self.masks[taken])
-        return changed
-
-    def identity(self) -> bytes:
-        """Equal for the same choices in any order."""
-        choices = np.column_stack([self.owners.astype(np.uint64), self.masks])
-        return b"".join(sorted(map(bytes, choices)))
+    rows: Rows
+    votes: Shorts
+    per_class: int
+    area: Neighbourhood
+    survey: Survey
+    masks: Words  # gate x word: the inputs that the choices depend on
+    needs: Shorts  # gate x row: how many choices must help it to fire, or 0 if it is not open
+    only: Shorts  # for each row: its one open gate, or a negative number
 
 
 class Draft(NamedTuple):
-    """One goal in the making. The first four are a line of `Goals`."""
+    """A draft is one goal in the making. Its first four fields are a line of `Goals`."""
 
     polarities: Shorts
     needs: Shorts
     sides: Shorts
     bounds: Shorts
     # The row's own facts, from which a goal for each level of its lead is drawn up.
-    helps: Shorts  # for each choice
-    gate_needs: Shorts  # for each perceptron
     sure: Shorts  # for each class: the votes that no choice can take away
     open_votes: Shorts  # for each class: the votes that can go either way
 
 
 @compiled
 def new_draft(area: Neighbourhood, classes: int) -> Draft:
-    choices, gates = len(area.masks), len(area.perceptrons)
+    """Allocate a draft."""
+    choices, gates = len(area.positions), len(area.perceptrons)
     return Draft(
         np.zeros(choices, dtype=np.int16),
         np.zeros(gates, dtype=np.int16),
         np.zeros(gates, dtype=np.int16),
         np.zeros(classes + 1, dtype=np.int16),
-        np.zeros(choices, dtype=np.int16),
-        np.zeros(gates, dtype=np.int16),
         np.zeros(classes, dtype=np.int16),
         np.zeros(classes, dtype=np.int16),
     )
 
 
-@inlined
-def read_row(draft: Draft, rows: Rows, now: Scored, area: Neighbourhood, row: int) -> None:
-    """Find one row's sign constraints: which outputs are open, and what each needs to be +1."""
-    per_class, most = len(now.perceptrons.signs) // rows.classes, reach(rows)
-    for number in range(rows.classes):
-        draft.sure[number], draft.open_votes[number] = now.votes[number, row], 0
+@compiled
+def count_effects(rows: Rows, area: Neighbourhood, gate: int, effect: int, counts: Shorts) -> None:
+    """Count, for each row, the choices of one perceptron that have this effect on its slack."""
+    masks, constant = np.zeros((len(rows.words), 2), dtype=np.uint64), 0
+    for choice in range(area.spans[gate], area.spans[gate + 1]):
+        position = area.positions[choice]
+        if position == THRESHOLD:
+            constant += area.effects[choice, 0] == effect
+            continue
+        for value in range(2):
+            has = np.uint64(area.effects[choice, value] == effect)
+            masks[position >> 6, value] |= has << np.uint64(position & 63)
+    counts[:] = constant
+    for word in range(len(masks)):
+        words, off, on = rows.words[word], masks[word, 0], masks[word, 1]
+        for row in range(len(counts) if off | on else 0):
+            counts[row] += np.int16(popcount((words[row] & on) | (~words[row] & off)))
+
+
+@compiled
+def sieve(
+    rows: Rows, now: Scored, area: Neighbourhood, survey: Survey, margin: int
+) -> tuple[Sieved, Ints]:
+    """Find the open outputs, and the rows whose cost these might change."""
+    labels, per_class = rows.labels, len(now.perceptrons.signs) // rows.classes
+    needs, helps = np.empty_like(survey.slacks), np.empty_like(labels)
+    room, only = now.leads - np.int16(margin), np.full_like(labels, -1)
+    marked = np.zeros(len(labels), dtype=np.bool_)
+    masks = np.zeros((len(needs), len(rows.words)), dtype=np.uint64)
     for gate, perceptron in enumerate(area.perceptrons):
-        start, stop = area.spans[gate], area.spans[gate + 1]
-        present, best, worst = 0, 0, 0
-        for word in range(len(rows.words)):
-            present += popcount(rows.words[word, row] ^ now.perceptrons.signs[perceptron, word])
-        for choice in range(start, stop):
-            change = -present
-            for word in range(len(rows.words)):
-                flipped = now.perceptrons.signs[perceptron, word] ^ area.masks[choice, word]
-                change += popcount(rows.words[word, row] ^ flipped)
-            draft.helps[choice] = 1 if change < 0 else -1
-            best, worst = best + min(change, 0), worst + max(change, 0)
-        draft.gate_needs[gate] = 0
-        if present + best <= most < present + worst:
-            draft.gate_needs[gate] = min(present + worst - most, stop - start)
-            draft.sure[perceptron // per_class] -= present <= most
-            draft.open_votes[perceptron // per_class] += 1
+        for position in area.positions[area.spans[gate] : area.spans[gate + 1]]:
+            if position != THRESHOLD:
+                masks[gate, position >> 6] |= np.uint64(1) << np.uint64(position & 63)
+        need, slacks, gains = needs[gate], survey.slacks[gate], survey.gains[gate]
+        count_effects(rows, area, gate, 1, helps)
+        count_effects(rows, area, gate, -1, need)
+        this, number = np.int16(gate), np.int16(perceptron // per_class)
+        for row in range(len(labels)):
+            slack, lacking = slacks[row], np.int16(need[row] - slacks[row])
+            turns = (lacking > 0) & (np.int16(slack + helps[row]) >= 0)
+            need[row] = lacking if turns else np.int16(0)
+            room[row] -= turns & ((slack >= 0) == (labels[row] == number))
+        for row in range(len(labels)):
+            turns, earlier = need[row] > 0, only[row]
+            only[row] = (this if earlier == -1 else np.int16(-2)) if turns else earlier
+            marked[row] |= turns & ((gains[row] != 0) | (earlier != -1))
+    for row in range(len(labels)):
+        marked[row] &= room[row] < 0
+    return Sieved(rows, now.votes, per_class, area, survey, masks, needs, only), marked_rows(marked)
+
+
+@inlined
+def read_row(draft: Draft, sieved: Sieved, row: int) -> None:
+    """Count a row's sure votes and its open ones."""
+    for number in range(len(draft.sure)):
+        draft.sure[number], draft.open_votes[number] = sieved.votes[number, row], 0
+    for gate, perceptron in enumerate(sieved.area.perceptrons):
+        if sieved.needs[gate, row]:
+            number = perceptron // sieved.per_class
+            draft.sure[number] -= sieved.survey.slacks[gate, row] >= 0
+            draft.open_votes[number] += 1
 
 
 @inlined
 def lead_range(draft: Draft, label: int) -> tuple[int, int]:
-    """The least and the most lead that the choices might give the row."""
+    """Return the least and the most lead that the choices might give the row."""
     weakest, strongest = 0, 0
     for rival in range(len(draft.sure)):
         if rival != label:
@@ -115,9 +136,9 @@ def lead_range(draft: Draft, label: int) -> tuple[int, int]:
 
 
 @inlined
-def draw_up(draft: Draft, area: Neighbourhood, per_class: int, label: int, lead: int) -> int:
-    """Write the goal "lead by `lead`" in a canonical form. Returns -1 if that is its negation."""
-    bounds = draft.bounds
+def draw_up(draft: Draft, sieved: Sieved, row: int, lead: int) -> int:
+    """Write the goal "lead by `lead`" in a canonical form. Return -1 if that is its negation."""
+    bounds, area, label = draft.bounds, sieved.area, sieved.rows.labels[row]
     bounds[:] = 0
     for rival in range(len(draft.sure)):
         if rival != label:
@@ -129,16 +150,26 @@ def draw_up(draft: Draft, area: Neighbourhood, per_class: int, label: int, lead:
         if bound:
             contests, last = contests + 1, contest
 
+    draft.polarities[:], draft.needs[:], draft.sides[:] = 0, 0, SHARED
     for gate, perceptron in enumerate(area.perceptrons):
-        start, stop, number = area.spans[gate], area.spans[gate + 1], perceptron // per_class
-        need = draft.gate_needs[gate] if number == label or bounds[number + 1] else 0
-        direction = 0 if need == 0 else 1 if number == label else -1
-        draft.needs[gate] = stop - start - need + 1 if direction < 0 else need
+        need = sieved.needs[gate, row]
+        if need == 0:
+            continue
+        number, inputs = perceptron // sieved.per_class, 0
+        if number != label and not bounds[number + 1]:
+            continue
+        direction = 1 if number == label else -1
+        for choice in range(area.spans[gate], area.spans[gate + 1]):
+            position = max(0, area.positions[choice])
+            value = np.int64(sieved.rows.words[position >> 6, row]) >> (position & 63) & 1
+            polarity = direction * area.effects[choice, value]
+            draft.polarities[choice] = polarity
+            inputs += polarity != 0
+            if first_polarity == 0:
+                first_polarity = polarity
+        draft.needs[gate] = need if direction > 0 else inputs - need + 1
         draft.sides[gate] = number + 1 if direction < 0 and contests > 1 else SHARED
-        for choice in range(start, stop):
-            draft.polarities[choice] = direction * draft.helps[choice]
-        gates += need > 0
-        first_polarity = first_polarity or draft.polarities[start]
+        gates += 1
     if contests > 1:
         return 1
 
@@ -148,17 +179,18 @@ def draw_up(draft: Draft, area: Neighbourhood, per_class: int, label: int, lead:
     bounds[SHARED] = bound if first_polarity > 0 else gates - bound + 1
     if first_polarity > 0:
         return 1
-    for choice in range(len(draft.polarities)):
-        draft.polarities[choice] = -draft.polarities[choice]
     for gate in range(len(draft.needs)):
         if draft.needs[gate]:
-            draft.needs[gate] = area.spans[gate + 1] - area.spans[gate] - draft.needs[gate] + 1
+            draft.needs[gate] = 1 - draft.needs[gate]
+            for choice in range(area.spans[gate], area.spans[gate + 1]):
+                draft.polarities[choice] = -draft.polarities[choice]
+                draft.needs[gate] += draft.polarities[choice] != 0
     return -1
 
 
 @inlined
 def digest(draft: Draft) -> np.uint64:
-    """Goals merge by this hash. A collision would only mislead one step, which is re-scored."""
+    """Return the 64-bit hash by which goals merge."""
     value = np.uint64(0)
     for part in (draft.polarities, draft.needs, draft.sides, draft.bounds):
         for index in range(len(part)):
@@ -167,80 +199,50 @@ def digest(draft: Draft) -> np.uint64:
 
 
 @compiled
-def movable_rows(rows: Rows, now: Scored, area: Neighbourhood, margin: int) -> Ints:
-    """A quick sieve for the rows where an output can turn and the lead can miss the margin."""
-    labels, per_class, most = (
-        rows.labels,
-        len(now.perceptrons.signs) // rows.classes,
-        np.int16(reach(rows)),
-    )
-    room, moved = now.leads - np.int16(margin), np.zeros(len(labels), dtype=np.bool_)
-    present, freed = np.empty_like(labels), np.empty_like(labels)
-    for gate, perceptron in enumerate(area.perceptrons):
-        masks = area.masks[area.spans[gate] : area.spans[gate + 1]]
-        present[:], freed[:], size = 0, 0, np.int16(0)
-        for word in range(len(rows.words)):
-            words, these, free = (
-                rows.words[word],
-                now.perceptrons.signs[perceptron, word],
-                masks[:, word].sum(),
-            )
-            size += popcount(free)
-            for row in range(len(labels)):
-                present[row] += popcount(words[row] ^ these)
-                freed[row] += popcount((words[row] ^ these) & free)
-        number, together = np.int16(perceptron // per_class), len(masks) == 1
-        for row in range(len(labels)):
-            fixed, fired = np.int16(present[row] - freed[row]), present[row] <= most
-            turns = (fixed <= most) & (np.int16(fixed + size) > most)
-            if together:
-                turns = fired != (np.int16(fixed + size - freed[row]) <= most)
-            room[row] -= turns & (fired == (labels[row] == number))
-            moved[row] |= turns
-    found, count = np.empty(len(labels), dtype=np.int64), 0
-    for row in range(len(labels)):
-        found[count] = row
-        count += moved[row] & (room[row] < 0)
-    return found[:count]
-
-
-@compiled
-def merged_goals(
-    rows: Rows, now: Scored, area: Neighbourhood, margin: int, candidates: Ints
-) -> tuple[Ints, Ints]:
-    """For each distinct goal: a row and a lead that give it, and its total weight."""
-    per_class, draft = len(now.perceptrons.signs) // rows.classes, new_draft(area, rows.classes)
+def merged_goals(sieved: Sieved, margin: int, candidates: Ints) -> tuple[Ints, Ints]:
+    """Return, for each distinct goal, a row and a lead that give it, and its total weight."""
+    rows, draft = sieved.rows, new_draft(sieved.area, sieved.rows.classes)
     # A first entry of no weight tells the compiler the types.
-    places, found, weights = {np.uint64(0): 0}, [(0, 0)], [0]
+    places, seen, found, weights = {np.uint64(0): 0}, {np.uint64(0): 0}, [(0, 0)], [0]
     for row in candidates:
-        read_row(draft, rows, now, area, row)
-        label = rows.labels[row]
-        least, most = lead_range(draft, label)
+        # Most rows have one open gate. Their goal follows from its free inputs and its need.
+        gate, pattern, gain = sieved.only[row], np.uint64(0), 0
+        if gate >= 0:
+            pattern = np.uint64(np.int64(gate) << 16 | sieved.needs[gate, row])
+            for word in range(len(rows.words)):
+                pattern = scramble(pattern) + (rows.words[word, row] & sieved.masks[gate, word])
+            pattern, gain = scramble(pattern), sieved.survey.gains[gate, row]
+            place = int(seen.get(pattern, 0))
+            if place:
+                weights[abs(place)] += np.sign(place) * gain
+                continue
+        read_row(draft, sieved, row)
+        least, most = lead_range(draft, rows.labels[row])
         for lead in range(least + 1, min(most, margin) + 1):
             weight = int(step_cost(np.int16(margin - lead + 1), margin))
             if weight:
-                sign = draw_up(draft, area, per_class, label, lead)
-                key = digest(draft)
-                place = places.get(key, len(found))
+                sign, key = draw_up(draft, sieved, row, lead), digest(draft)
+                place = int(places.get(key, len(found)))
                 if place == len(found):
                     places[key] = place
                     found.append((row, lead))
                     weights.append(0)
                 weights[place] += sign * weight
+                if gate >= 0:
+                    seen[pattern] = place * sign * np.sign(gain)
     return np.array(found, dtype=np.int64), np.array(weights, dtype=np.int64)
 
 
 @compiled
-def write_goals(
-    rows: Rows, now: Scored, area: Neighbourhood, found: Ints
-) -> tuple[Shorts, Shorts, Shorts, Shorts]:
-    per_class, draft = len(now.perceptrons.signs) // rows.classes, new_draft(area, rows.classes)
+def write_goals(sieved: Sieved, found: Ints) -> tuple[Shorts, Shorts, Shorts, Shorts]:
+    """Return the polarities, needs, sides and bounds of the goal of each row and lead."""
+    draft = new_draft(sieved.area, sieved.rows.classes)
     polarities = np.empty((len(found), len(draft.polarities)), dtype=np.int16)
     needs = np.empty((len(found), len(draft.needs)), dtype=np.int16)
     sides, bounds = np.empty_like(needs), np.empty((len(found), len(draft.bounds)), dtype=np.int16)
     for goal, (row, lead) in enumerate(found):
-        read_row(draft, rows, now, area, row)
-        draw_up(draft, area, per_class, rows.labels[row], lead)
+        read_row(draft, sieved, row)
+        draw_up(draft, sieved, row, lead)
         for choice, polarity in enumerate(draft.polarities):
             polarities[goal, choice] = polarity
         for gate, need in enumerate(draft.needs):
@@ -250,37 +252,34 @@ def write_goals(
     return polarities, needs, sides, bounds
 
 
-def every_goal(objective: Objective, now: Scored, area: Neighbourhood) -> Goals:
-    found, weights = _merge(objective, now, area, np.arange(len(objective.rows.labels)))
-    return Goals(area.spans, *write_goals(objective.rows, now, area, found), weights)
-
-
-def _merge(
-    objective: Objective, now: Scored, area: Neighbourhood, candidates: Ints
-) -> tuple[Ints, Ints]:
-    found, weights = merged_goals(objective.rows, now, area, objective.margin, candidates)
-    return found[weights != 0], weights[weights != 0]
-
-
 def reduce(
-    objective: Objective, now: Scored, area: Neighbourhood, batch: int, rng: np.random.Generator
+    objective: Objective,
+    now: Scored,
+    area: Neighbourhood,
+    survey: Survey,
+    sample: tuple[int, np.random.Generator] | None = None,
 ) -> tuple[Goals, float]:
-    """At most `batch` goals, and the share of all the goals' weight that they have."""
-    coverage, candidates = 1.0, movable_rows(objective.rows, now, area, objective.margin)
-    affordable = max(batch, ROW_CHOICES // area.masks.size)
-    if len(candidates) > affordable:
-        coverage = affordable / len(candidates)
-        candidates = np.sort(rng.choice(candidates, affordable, replace=False))
-    found, weights = _merge(objective, now, area, candidates)
-    if len(weights) > batch:
-        kept, reweighted = priority_sample(weights, batch, rng)
+    """Return the goals, or a sample of a given size, and their share of all the goals' weight."""
+    sieved, candidates = sieve(objective.rows, now, area, survey, objective.margin)
+    coverage = 1.0
+    if sample and len(candidates) > (most := max(sample[0], ROW_CHOICES // len(area.positions))):
+        coverage = most / len(candidates)
+        candidates = np.sort(sample[1].choice(candidates, most, replace=False))
+    found, weights = merged_goals(sieved, objective.margin, candidates)
+    found, weights = found[weights != 0], weights[weights != 0]
+    price = objective.price * coverage
+    if sample and len(weights) > sample[0]:
+        kept, reweighted = priority_sample(weights, *sample)
         coverage *= float(np.abs(weights[kept]).sum() / np.abs(weights).sum())
         found, weights = found[kept], reweighted
-    return Goals(area.spans, *write_goals(objective.rows, now, area, found), weights), coverage
+    goals = Goals(area.spans, *write_goals(sieved, found), weights)
+    if area.added_weights.any():
+        goals = goals.priced(price, area.added_weights, area.orders())
+    return goals, coverage
 
 
 def priority_sample(weights: Ints, size: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Heavy goals stay as they are, and light ones stand in for those left out (Duffield, 2007)."""
+    """Keep heavy goals as they are, and let light ones stand in for the rest (Duffield, 2007)."""
     priorities = np.abs(weights) / (1 - rng.random(len(weights)))
     order = np.argsort(-priorities)
     kept, least = np.sort(order[:size]), round(priorities[order[size]])

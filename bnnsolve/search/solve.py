@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
 from bnnsolve.encoding.examples import Examples
 from bnnsolve.network import Architecture, Network
@@ -17,17 +16,17 @@ from bnnsolve.search.augment import Augmenter, balanced
 from bnnsolve.search.budget import Budget
 from bnnsolve.search.history import History
 from bnnsolve.search.limits import check_search
-from bnnsolve.search.lns import improve
-from bnnsolve.search.neighbourhoods import Situation, scattered_flips
+from bnnsolve.search.lns import Loop, compile_loop
 from bnnsolve.search.objective import Objective
 from bnnsolve.search.packed import Perceptrons, Rows, pack, pack_network
-from bnnsolve.search.proofs import proofs_of
-from bnnsolve.search.reduction import reduce
+from bnnsolve.search.proofs import with_proofs
 from bnnsolve.search.result import SearchResult
 from bnnsolve.search.schedule import Plan, make_plan, with_defaults
 from bnnsolve.search.settings import Settings
+from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.solver_stage import SolverStage
 from bnnsolve.search.whole_stage import solve_batch
+from bnnsolve.solvers import CORE_GUIDED
 from bnnsolve.solvers.processes import SolverProcesses
 
 ANNEALING_SHARE = 0.48  # of the time, where a solver follows
@@ -73,8 +72,10 @@ def solve(
             history.details["rows_swept"] = annealer.rows_swept
             history.close_stage()
         if solvers and not budget.stop.is_set():
-            return _run_solver(history, augmenter, solvers, threads, rng)
-        return _with_proofs(history.result())
+            return _run_solver(
+                history, examples, augmenter if plan.noisy else None, solvers, threads, rng
+            )
+        return with_proofs(history.result())
 
 
 def _settle(
@@ -99,7 +100,8 @@ def _open_solvers(settings: Settings) -> Iterator[SolverProcesses | None]:
         compile_kernels(with_solvers=False)
         yield None
         return
-    count = 1 if settings.free == "all" else settings.workers
+    one_model = settings.free == "all" and settings.back_end not in CORE_GUIDED
+    count = 1 if one_model else settings.workers
     with closing(SolverProcesses(settings.back_end, count)) as solvers:
         compile_kernels(with_solvers=True)
         solvers.wait_until_ready()
@@ -108,7 +110,8 @@ def _open_solvers(settings: Settings) -> Iterator[SolverProcesses | None]:
 
 def _run_solver(
     history: History,
-    augmenter: Augmenter,
+    examples: Examples,
+    augmenter: Augmenter | None,
     solvers: SolverProcesses,
     threads: ThreadPoolExecutor,
     rng: np.random.Generator,
@@ -117,24 +120,22 @@ def _run_solver(
     settings, settled, error = history.settings, 0, None
     part = history.budget.part(max(1e-6, history.budget.seconds_left))
     report = functools.partial(history.note, str(settings.back_end), (history.fraction, 1))
-    stage = SolverStage(
-        history.objective, settings, solvers, threads, part, rng, report, history.best
-    )
+    shape, objective, best = history.architecture, history.objective, history.best
+    stage = SolverStage(shape, objective, settings, solvers, threads, part, rng, report, best)
+    stage.draw = augmenter.draw if augmenter else None
+    stage.limit = SizeLimit.of(settings.max_bytes, shape, examples.encoder)
     try:
         if settings.free == "all":
             history.details["batch"] = solve_batch(stage)
         else:
-            history.details["neighbourhoods"], settled = improve(stage)
+            loop = Loop(stage)
+            loop.run()
+            history.details["neighbourhoods"], settled = loop.reports, len(loop.settled)
     except ChildProcessError as fault:
         error = str(fault)
-    report(1, stage.standing)
+    report(1, stage.best)
     history.close_stage()
-    return _with_proofs(replace(history.result(), solver_error=error), settled)
-
-
-def _with_proofs(result: SearchResult, settled: int = 0) -> SearchResult:
-    proofs = [*proofs_of(result, settled)]
-    return replace(result, report=structs.replace(result.report, proofs=proofs))
+    return with_proofs(replace(history.result(), solver_error=error), settled)
 
 
 def _make_objective(
@@ -166,7 +167,4 @@ def compile_kernels(with_solvers: bool) -> None:
     moves = BinaryMoves(1, Plan(2, False, 3, 1.0))
     moves.sweep(rows, perceptrons.copy(), now.votes.copy(), np.arange(2), 0.0, 0, bytearray(1))
     if with_solvers:
-        area = scattered_flips(Situation(objective, now, rng, {}), 2)
-        reduce(objective, now, area, 1, rng)
-        signs = area.apply(perceptrons.signs, (True, True))
-        objective.rescore(now, perceptrons._replace(signs=signs))
+        compile_loop(objective, now)

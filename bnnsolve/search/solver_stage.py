@@ -7,10 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from bnnsolve.arrays import Words
+from bnnsolve.network import Architecture
 from bnnsolve.search.budget import Budget
 from bnnsolve.search.objective import Objective, Scored
+from bnnsolve.search.packed import Perceptrons, Rows
 from bnnsolve.search.settings import Settings
+from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.solvers.circuit import Request
 from bnnsolve.solvers.processes import SolverProcesses
 
@@ -22,6 +24,9 @@ Answer = TypeVar("Answer")
 
 @dataclass
 class SolverStage:
+    """A stage holds the best network so far, and the means to look for a better one."""
+
+    architecture: Architecture
     objective: Objective
     settings: Settings
     solvers: SolverProcesses
@@ -29,26 +34,32 @@ class SolverStage:
     budget: Budget
     rng: np.random.Generator
     report: Callable[[float, Scored], None]
-    standing: Scored  # the weights so far
+    best: Scored  # on the rows of the objective
+    draw: Callable[[int, np.random.Generator], Rows] | None = None  # gives fresh augmented rows
+    limit: SizeLimit | None = None
 
     def request(self, seconds: float, rng: np.random.Generator) -> Request:
+        """Return a request to the solver, with a seed of its own."""
         whole, seed = self.settings.free == "all", int(rng.integers(2**31))
         threads = self.settings.workers if whole else 1
         return Request(
             str(self.settings.back_end), seconds, self.budget.counted, seed, threads, whole
         )
 
-    def step(self, now: Scored, weights: Words) -> Scored:
-        """Re-score every row, and keep the new weights unless they are worse."""
-        after = self.objective.rescore(now, now.perceptrons._replace(signs=weights))
-        return after if after.cost <= now.cost else now
+    def step(self, objective: Objective, now: Scored, perceptrons: Perceptrons) -> Scored:
+        """Score the perceptrons on every row, and move there unless they are worse or too large."""
+        after = objective.rescore(now, perceptrons)
+        if after.cost > now.cost or (self.limit and self.limit.spare_bytes(perceptrons) < 0):
+            return now
+        return after
 
     def wait_for(self, future: Future[Answer]) -> Answer:
+        """Wait for a solver's answer, and stop the solvers if the budget ends first."""
         while not wait([future], timeout=0.05).done:
             if self.budget.used(0) >= 1:
                 self.solvers.interrupt()
                 if not wait([future], timeout=GRACE_SECONDS).done:
                     self.solvers.end()
                 break
-            self.report(self.budget.used(0), self.standing)
+            self.report(self.budget.used(0), self.best)
         return future.result()

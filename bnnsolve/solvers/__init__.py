@@ -19,6 +19,7 @@ BACK_ENDS = {
 EXTERNAL = "bnnsolve.solvers.external"  # for any other name, which is a command
 ENDED = 143  # the exit status of a solver's process that has tidied up after a signal
 MAXSAT_SOLVERS = tuple(name for name in BACK_ENDS if name != "cpsat")
+CORE_GUIDED = ("rc2", "rc2-stratified")  # they have no model until they have the best one
 CARDINALITY_ENCODINGS = ("kmtotalizer", "totalizer", "seqcounter", "sortnetwrk", "cardnetwrk")
 
 

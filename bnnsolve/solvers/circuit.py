@@ -79,8 +79,6 @@ class Circuit:
         if cost:
             self.reward(self.constant(False), cost)
 
-    add_constant = add_cost
-
     def require_order(self, lesser: Sequence[int], greater: Sequence[int]) -> None:
         """Order two binary numbers: each digit decides, or else hands the question to the next."""
         rest: list[int] = []
@@ -125,9 +123,6 @@ class Circuit:
     def missed(self, true: Container[int]) -> int:
         """Return the weight of the goals that are not among these true literals."""
         return sum(weight for literal, weight in self.goals.items() if literal not in true)
-
-
-Subproblem = Circuit
 
 
 @dataclass(frozen=True)

@@ -108,10 +108,7 @@ def serve(solver: str, parent: int) -> None:
             sys.stdout.buffer.flush()
             build, request = pickle.load(sys.stdin.buffer)
             started = time.perf_counter()
-            circuit, request = (
-                getattr(build, "subproblem", build)(),
-                replace(request, interruptible=True),
-            )
+            circuit, request = build(), replace(request, interruptible=True)
             if not request.counted:
                 request = replace(request, seconds=request.seconds + started - time.perf_counter())
             try:

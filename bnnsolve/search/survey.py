@@ -1,0 +1,119 @@
+"""How a few perceptrons stand on every row. Picking choices and reducing rows both start here."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from bnnsolve.arrays import Ints, Shorts
+from bnnsolve.jit import compiled, popcount
+from bnnsolve.search.objective import Objective, Scored
+from bnnsolve.search.packed import Perceptrons, Rows
+from bnnsolve.search.stakes import enter_class, new_stakes, set_stakes
+
+MOST_KEPT = 40_000_000  # slacks, at two bytes each
+
+
+class Survey(NamedTuple):
+    """A survey has a line for each of some perceptrons, and a column for each row."""
+
+    numbers: Ints  # ascending
+    slacks: Shorts  # a perceptron fires where its slack is at least 0
+    gains: Shorts  # what the row gains if the perceptron fires, while the others stay as they are
+
+    def of(self, numbers: Ints) -> "Survey":
+        """Return the lines of these perceptrons alone."""
+        if len(numbers) == len(self.numbers):
+            return self
+        lines = self.numbers.searchsorted(numbers)
+        return Survey(numbers, self.slacks[lines], self.gains[lines])
+
+
+@dataclass
+class Surveyor:
+    """A surveyor compares a perceptron with the rows again only after it has changed."""
+
+    objective: Objective
+    known: dict[int, tuple[bytes, Shorts]] = field(default_factory=dict)
+
+    def survey(self, now: Scored, numbers: Ints) -> Survey:
+        """Survey the perceptrons that have these ascending numbers."""
+        rows, margin = self.objective.rows, self.objective.margin
+        slacks = np.stack([self._slacks(now.perceptrons, number) for number in numbers.tolist()])
+        classes = numbers * rows.classes // len(now.perceptrons.signs)
+        return Survey(numbers, slacks, _gains(rows, now.votes, margin, classes, slacks))
+
+    def _slacks(self, perceptrons: Perceptrons, number: int) -> Shorts:
+        identity = b"".join([part[number].tobytes() for part in perceptrons])
+        known = self.known.get(number)
+        if known and known[0] == identity:
+            return known[1]
+        slacks = _find_slacks(self.objective.rows, perceptrons, number)
+        if known or len(self.known) * len(slacks) < MOST_KEPT:
+            self.known[number] = identity, slacks
+        return slacks
+
+
+@compiled
+def _find_slacks(rows: Rows, perceptrons: Perceptrons, number: int) -> Shorts:
+    slacks = np.full(len(rows.labels), perceptrons.reaches[number], dtype=np.int16)
+    for word in range(len(rows.words)):
+        words = rows.words[word]
+        sign, mask = perceptrons.signs[number, word], perceptrons.masks[number, word]
+        for row in range(len(slacks) if mask else 0):
+            slacks[row] -= np.int16(popcount((words[row] ^ sign) & mask))
+    return slacks
+
+
+@compiled
+def _gains(rows: Rows, votes: Shorts, margin: int, classes: Ints, slacks: Shorts) -> Shorts:
+    count, gains = len(rows.labels), np.empty_like(slacks)
+    stakes, fired = new_stakes(count), np.empty(count, dtype=np.int8)
+    for line, number in enumerate(classes):
+        if line == 0 or number != classes[line - 1]:
+            enter_class(stakes, rows, votes, number, margin)
+        these, found, given = slacks[line], gains[line], stakes.gains
+        for row in range(count):
+            fired[row] = these[row] >= 0
+        set_stakes(stakes, rows.labels, votes[number], fired, number, margin)
+        for row in range(count):
+            found[row] = given[row]
+    return gains
+
+
+@compiled
+def step_gains(rows: Rows, survey: Survey) -> Ints:
+    """Return the gain from moving a slack by one step on just the rows where an input is off or on.
+
+    The axes are the survey's line, the step (down or up), the input's value, and the input.
+    """
+    count, lanes = len(rows.labels), np.arange(64).astype(np.uint64)
+    sums = np.zeros((len(survey.numbers), 2, 2, 64 * len(rows.words)), dtype=np.int64)
+    marked = np.empty(count, dtype=np.bool_)
+    for line in range(len(sums)):
+        slacks, gains = survey.slacks[line], survey.gains[line]
+        for row in range(count):
+            marked[row] = (gains[row] != 0) & (slacks[row] >= -1) & (slacks[row] <= 0)
+        totals = np.zeros(2, dtype=np.int64)
+        for row in marked_rows(marked):
+            up = -slacks[row]
+            gain = (2 * up - 1) * gains[row]
+            totals[up] += gain
+            for word in range(len(rows.words)):
+                bits, on = rows.words[word, row], sums[line, up, 1, 64 * word : 64 * word + 64]
+                for lane in range(64):
+                    on[lane] += gain if bits >> lanes[lane] & np.uint64(1) else 0
+        for up in range(2):
+            for position in range(rows.width):
+                sums[line, up, 0, position] = totals[up] - sums[line, up, 1, position]
+    return sums[:, :, :, : rows.width]
+
+
+@compiled
+def marked_rows(marked: np.ndarray) -> Ints:
+    """Return the numbers of the marked rows, without a branch that could be mispredicted."""
+    found, count = np.empty(len(marked) + 1, dtype=np.int64), np.uint64(0)
+    for row in range(len(marked)):
+        found[count] = row
+        count += np.uint64(marked[row])
+    return found[:count]
