@@ -1,0 +1,333 @@
+"""The inner loop of annealing a sparse network: one perceptron, with all the others fixed.
+
+A perceptron is a list of conditions, of which at most its reach may fail. A row's slack is how many
+more could fail. Adding or dropping one condition turns only rows with a slack of 0, or only rows
+with a slack of -1. So two sums for each input, of the stakes of those rows, price every move.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnsolve.arrays import Ints, Shorts, Words
+from bnnsolve.jit import LANES, compiled, inlined, popcount, scramble
+from bnnsolve.search.kernels import find_nonzero, transpose
+from bnnsolve.search.packed import Perceptrons, Rows, count_votes
+from bnnsolve.search.sparse_vectors import add_plane, sum_by_bit
+from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
+
+ROWS_AT_ONCE = 4096  # whose stakes can be summed in 16 bits
+LONGEST_SPROUT = 8  # conditions of a perceptron that is grown afresh
+NO_INPUT = -1
+ONE = np.uint64(1)
+
+Indices = NDArray[np.uint32]
+
+
+class Terms(NamedTuple):
+    """The terms say what a sweep pays for weights, and how readily it takes a move."""
+
+    margin: int
+    price: float  # of a weight
+    temperature: float
+    steps: int  # in one visit to a perceptron
+    renewal: float  # the chance that a perceptron in use is challenged by a new one
+    depth: int  # rows that are more votes than this from having a stake are left out
+    barrier: float  # the cost rises by this much whenever the spare bytes shrink by a factor of e
+    gumbel: NDArray[np.float32]  # random numbers: the best noisy gain is a draw from the heat bath
+
+
+class Ledger(NamedTuple):
+    """A ledger keeps count of a network's bytes. A weight takes one, and its input some more."""
+
+    input_bytes: Ints
+    uses: Ints  # of each input
+    spare: Ints  # a single number
+
+
+class Bench(NamedTuple):
+    """The bench holds the rows that are near to having a stake in one class."""
+
+    words: Words  # of all the rows
+    order: Indices  # the numbers of the near ones
+    planes: Words  # input x word, with 64 near rows to a word
+    gains: Shorts  # what each gains if the perceptron fires
+    slack: Shorts
+    sums: NDArray[np.int32]  # slack of 0 or -1 x input: the gains of the rows where it is set
+    found: Indices  # this and the rest are working space
+    amounts: Shorts
+    part: Shorts
+
+
+class Unit(NamedTuple):
+    """A unit is a view of the perceptron under visit."""
+
+    signs: Words
+    mask: Words
+    reach: Ints  # a single number
+
+
+@inlined
+def bit(words: Words, position: int) -> int:
+    """Return one bit of a line of words."""
+    return int(np.int64(words[position >> 6] >> np.uint64(position & 63) & ONE))
+
+
+@inlined
+def length(unit: Unit) -> int:
+    """Count a perceptron's conditions."""
+    count = 0
+    for word in unit.mask:
+        count += popcount(word)
+    return count
+
+
+@inlined
+def nth_input(mask: Words, number: int) -> int:
+    """Return the position of a set bit, counting those from 0."""
+    for index in range(len(mask)):
+        word = mask[index]
+        if number < popcount(word):
+            for _ in range(number):
+                word &= word - ONE
+            return 64 * index + popcount(~word & (word - ONE))
+        number -= popcount(word)
+    return NO_INPUT
+
+
+@inlined
+def count_failures(bench: Bench, position: int, sign: int, amount: int) -> None:
+    """Add `amount` to the slack of the rows that fail a condition."""
+    flip, span = np.uint64(0) - np.uint64(sign), bench.planes.shape[1]
+    add_plane(bench.planes[position], flip, np.int16(amount), bench.slack, span)
+
+
+@inlined
+def widen(bench: Bench, unit: Unit, amount: int) -> None:
+    """Let `amount` more conditions fail."""
+    unit.reach[0] += amount
+    slack = bench.slack
+    for row in range(len(slack) if amount else 0):
+        slack[row] += np.int16(amount)
+
+
+@compiled
+def toggle(bench: Bench, unit: Unit, ledger: Ledger, position: int, sign: int) -> None:
+    """Drop the perceptron's condition on an input, or if it has none, add one with this sign."""
+    word, place, used = position >> 6, np.uint64(position & 63), bit(unit.mask, position)
+    sign, change = (bit(unit.signs, position), -1) if used else (sign, 1)
+    count_failures(bench, position, sign, -change)
+    unit.mask[word] ^= ONE << place
+    unit.signs[word] ^= np.uint64(sign) << place
+    ledger.spare[0] -= change * (1 + ledger.input_bytes[position] * (ledger.uses[position] == used))
+    ledger.uses[position] += change
+
+
+@compiled
+def sum_stakes(bench: Bench, side: int) -> int:
+    """Sum the gains of the rows whose slack is `-side`, for each input and (returned) in all."""
+    slack, gains, amounts, found = bench.slack, bench.gains, bench.amounts, bench.found
+    level, sums, total = np.int16(-side), bench.sums[side], 0
+    for row in range(len(slack)):
+        gain = gains[row]
+        amounts[row] = gain if slack[row] == level else np.int16(0)
+    count = find_nonzero(amounts, len(slack), found)
+    for i in range(count):
+        amounts[i], found[i] = gains[found[i]], bench.order[found[i]]
+        total += amounts[i]
+    sums[:] = 0
+    for start in range(0, count, ROWS_AT_ONCE):
+        size = min(ROWS_AT_ONCE, count - start)
+        for word in range(len(bench.words)):
+            sum_by_bit(bench.words[word], found[start:], amounts[start:], size, bench.part)
+            target = sums[64 * word :]
+            for i in range(64):
+                target[i] += bench.part[i]
+    return total
+
+
+@compiled
+def step(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64) -> None:
+    """Draw among all moves by heat bath: a condition more or less, the reach, both, or nothing."""
+    firing, silent, size = sum_stakes(bench, 0), sum_stakes(bench, 1), length(unit)
+    luck, heat = terms.gumbel[int(dice % np.uint64(len(terms.gumbel) // 2)) :], terms.temperature
+    spare, reach = ledger.spare[0], unit.reach[0]
+    per_byte = terms.barrier / (max(spare, 0) + 1)
+    best, move = heat * luck[0], (NO_INPUT, 0, 0)
+    for change, gain in ((-1, -firing), (1, silent)):
+        if -1 <= reach + change <= size and gain + heat * luck[2 + change] > best:
+            best, move = gain + heat * luck[2 + change], (NO_INPUT, 0, change)
+    for position in range(len(ledger.uses)):
+        used = bit(unit.mask, position)
+        size_change = 1 + ledger.input_bytes[position] * (ledger.uses[position] == used)
+        if size_change > spare and not used:
+            continue
+        cost = terms.price + per_byte * size_change
+        for sign in range(2):
+            # These are the stakes of the rows for which the condition holds.
+            kept = bench.sums[0, position] if sign else firing - bench.sums[0, position]
+            won = bench.sums[1, position] if sign else silent - bench.sums[1, position]
+            if not used:
+                gains = kept - firing - cost, won - cost
+            elif sign == bit(unit.signs, position):
+                gains = silent - won + cost, cost - kept
+            else:
+                continue
+            for wider in range(2):
+                noisy = gains[wider] + heat * luck[4 * position + 2 * sign + wider + 4]
+                if noisy > best:
+                    best, move = noisy, (position, sign, -wider if used else wider)
+    if move[0] != NO_INPUT:
+        toggle(bench, unit, ledger, move[0], move[1])
+    widen(bench, unit, move[2])
+
+
+@compiled
+def worth(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms) -> float:
+    """Return what a perceptron gains, less the price of its weights and of the bytes in use."""
+    total, slack, gains = np.int32(0), bench.slack, bench.gains
+    for row in range(len(slack)):
+        total = np.int32(total + gains[row] * (slack[row] >= 0))
+    room = terms.barrier * math.log(max(ledger.spare[0], 0) + 1)
+    return float(total - terms.price * length(unit) + room)
+
+
+@compiled
+def become(bench: Bench, unit: Unit, ledger: Ledger, other: Unit) -> None:
+    """Give a perceptron the conditions and the reach of another."""
+    for _ in range(length(unit)):
+        toggle(bench, unit, ledger, nth_input(unit.mask, 0), 0)
+    for number in range(length(other)):
+        position = nth_input(other.mask, number)
+        toggle(bench, unit, ledger, position, bit(other.signs, position))
+    widen(bench, unit, other.reach[0] - unit.reach[0])
+
+
+@compiled
+def sprout(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, row: int) -> None:
+    """Narrow a perceptron that always fires, by conditions that one row meets, while that pays.
+
+    Until the rule gains anything it is narrowed even at no profit, which crosses a plateau.
+    """
+    inputs = bench.words[:, row].copy()
+    for _ in range(LONGEST_SPROUT):
+        total, best, choice = sum_stakes(bench, 0), -np.inf, NO_INPUT
+        for position in range(len(ledger.uses)):
+            size_change = 1 + ledger.input_bytes[position] * (ledger.uses[position] == 0)
+            ones = bench.sums[0, position]
+            kept = ones if bit(inputs, position) else total - ones
+            if kept > best and size_change <= ledger.spare[0] and not bit(unit.mask, position):
+                best, choice = kept, position
+        if choice == NO_INPUT or (total > 0 and best <= total + terms.price):
+            return
+        toggle(bench, unit, ledger, choice, bit(inputs, choice))
+
+
+@compiled
+def renew(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64) -> None:
+    """Grow a new rule around a row that wants this vote, and keep it if it beats the old one."""
+    gains, wanting = bench.gains, bench.amounts
+    for row in range(len(bench.slack)):
+        wanting[row] = gains[row] > 0
+    count = find_nonzero(wanting, len(bench.slack), bench.found)
+    if count:
+        row = bench.order[bench.found[dice % np.uint64(count)]]
+        old = Unit(unit.signs.copy(), unit.mask.copy(), unit.reach.copy())
+        before, nothing = worth(bench, unit, ledger, terms), np.zeros_like(unit.mask)
+        become(bench, unit, ledger, Unit(nothing, nothing, np.zeros_like(unit.reach)))
+        sprout(bench, unit, ledger, terms, row)
+        if worth(bench, unit, ledger, terms) <= before:
+            become(bench, unit, ledger, old)
+
+
+@compiled
+def visit(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64) -> None:
+    """Offer a perceptron its moves. Every other step first drops a condition, to exchange it."""
+    if not length(unit) or dice * 2.0**-64 < terms.renewal:
+        renew(bench, unit, ledger, terms, scramble(dice))
+    for turn in range(terms.steps):
+        dice = scramble(dice + ONE)
+        if (size := length(unit)) and turn % 2 == 0:
+            toggle(bench, unit, ledger, nth_input(unit.mask, int(dice % np.uint64(size))), 0)
+            widen(bench, unit, -int(np.int64(dice >> np.uint64(63))))
+        step(bench, unit, ledger, terms, dice >> np.uint64(20))
+        # The conditions of a perceptron that always fires, or never, are of no use.
+        if not 0 <= unit.reach[0] < length(unit):
+            nothing = np.zeros_like(unit.mask)
+            constant = np.full(1, 0 if unit.reach[0] >= 0 else -1)
+            become(bench, unit, ledger, Unit(nothing, nothing, constant))
+
+
+@compiled
+def new_bench(rows: Rows, order: Indices, gains: Shorts) -> Bench:
+    """Transpose the rows with these numbers, of which there are a multiple of 64."""
+    size, span = len(order), len(order) // 64
+    planes = np.empty((64 * len(rows.words), span), dtype=np.uint64)
+    dealt = order.reshape(span, 64).T.copy().ravel()
+    for word in range(len(rows.words)):
+        source, target = rows.words[word], planes[64 * word : 64 * word + 64].reshape(size)
+        for i in range(size):
+            target[i] = source[dealt[i]]
+        transpose(target, span)
+    slack, amounts = np.empty(size, np.int16), np.empty(size, np.int16)
+    sums, found = np.empty((2, len(planes)), np.int32), np.empty(size + LANES, np.uint32)
+    return Bench(rows.words, order, planes, gains, slack, sums, found, amounts, np.empty(64, np.int16))
+
+
+@compiled
+def find_near(rows: Rows, stakes: Stakes, counts: Shorts, number: int, depth: int, found: Indices) -> int:
+    """List the rows that are within `depth` votes of having a stake in the entered class."""
+    shortfall, rival_shortfall, flags = stakes
+    labels, this, least = rows.labels, np.int16(number), np.int16(-depth)
+    for row in range(len(labels)):
+        now = np.int16(shortfall[row] + (np.int16(-counts[row]) if labels[row] == this else np.int16(counts[row] - 1)))
+        flags[row] = np.int16(now - max(rival_shortfall[row], np.int16(0))) >= least
+    return find_nonzero(flags, len(labels), found)
+
+
+@compiled
+def sweep(
+    rows: Rows,
+    perceptrons: Perceptrons,
+    votes: Shorts,
+    classes: Ints,
+    ledger: Ledger,
+    terms: Terms,
+    seed: int,
+    halt: bytearray,
+) -> None:
+    """Visit the perceptrons of these classes and update their votes, until `halt[0]` is set."""
+    signs, masks, reaches = perceptrons
+    per_class, everyone = len(signs) // rows.classes, new_stakes(len(rows.labels))
+    found = np.zeros(len(rows.labels) + 64 + LANES, np.uint32)
+    for number in classes:
+        if halt[0]:
+            return
+        enter_class(everyone, rows, votes, number, terms.margin)
+        count = find_near(rows, everyone, votes[number], number, terms.depth, found)
+        size = (count // 64 + 1) * 64
+        found[count:size] = 0
+        near, stakes = found[:count], new_stakes(size)
+        labels, counts = rows.labels[near], votes[number][near]
+        stakes.shortfall[:count] = everyone.shortfall[near]
+        stakes.rival_shortfall[:count] = everyone.rival_shortfall[near]
+        bench, fired = new_bench(rows, found[:size], stakes.gains), np.empty(count, np.int8)
+        slack, first, last = bench.slack, number * per_class, (number + 1) * per_class
+        for line in range(first, last):
+            if halt[0]:
+                break
+            unit = Unit(signs[line], masks[line], reaches[line : line + 1])
+            slack[:] = unit.reach[0]
+            for index in range(length(unit)):
+                position = nth_input(unit.mask, index)
+                count_failures(bench, position, bit(unit.signs, position), -1)
+            for row in range(count):
+                fired[row] = slack[row] >= 0
+            set_stakes(stakes, labels, counts, fired, number, terms.margin)
+            visit(bench, unit, ledger, terms, scramble(np.uint64(seed + line)))
+            for row in range(count):
+                counts[row] += np.int16(slack[row] >= 0) - fired[row]
+        own = Perceptrons(signs[first:last], masks[first:last], reaches[first:last])
+        votes[number] = count_votes(Rows(rows.words, rows.labels, rows.width, 1), own)[0]
