@@ -33,8 +33,10 @@ def choose_cuts(
 
     Without class numbers in `labels`, the cuts are at quantiles alone.
     """
+    if not numbers:
+        return []
     shared, most, chosen_share = ALLOWANCE[kind]
-    levels = min(most, max(1 if kind == "binary" else 3, shared // max(1, len(numbers))))
+    levels = min(most, max(1 if kind == "binary" else 3, shared // len(numbers)))
     chosen = 0 if labels is None else round(levels * chosen_share)
     splits = _splits(numbers, labels) if labels is not None and chosen else [[] for _ in numbers]
     return [

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Shorts, Words
-from bnnsolve.jit import LANES, compiled, inlined, popcount, scramble
-from bnnsolve.search.kernels import find_nonzero, transpose
+from bnnsolve.jit import LANES, append_nonzero, compiled, inlined, popcount, scramble
+from bnnsolve.search.kernels import transpose
 from bnnsolve.search.packed import Perceptrons, Rows, count_votes
 from bnnsolve.search.sparse_vectors import add_plane, sum_by_bit
 from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
@@ -67,6 +67,15 @@ class Unit(NamedTuple):
     signs: Words
     mask: Words
     reach: Ints  # a single number
+
+
+@inlined
+def find_nonzero(values: Shorts, size: int, found: NDArray[np.uint32]) -> int:
+    """List the non-zero places among the first `size` values, and return how many there are."""
+    count = 0
+    for start in range(0, size, LANES):
+        count = append_nonzero(values, start, found, count)
+    return count
 
 
 @inlined
