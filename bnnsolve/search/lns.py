@@ -24,14 +24,15 @@ from bnnsolve.solvers import BACK_ENDS
 from bnnsolve.solvers.circuit import Solution, Status
 
 QUEUED_PER_WORKER = 2  # so that one slow subproblem leaves no worker idle
-FIRST_SIZE = 4.0
-GROWTH, SHRINKAGE = 1.02, 0.88  # in balance when six subproblems in seven are manageable
+FIRST_SIZE = 4.0  # While steps come easily, subproblems of this size gain the most in a second.
+GROWTH, SHRINKAGE = 1.03, 0.88
+QUICK = 0.125  # of a subproblem's time limit: one that takes longer is too large
+OVERHEAD = 0.002  # nominal seconds for each subproblem, beside the solver's counted work
 FAITHFUL = 0.85  # the least share of the goals' weight that a batch should hold
 MEMORY = 0.95  # of a kind's gain and effort, from one subproblem to the next
 EXPLORATION = 0.2  # the share of subproblems whose kind is drawn evenly
 FRESH_SHARE = 0.9  # of the budget, on fresh rows
 FIRST_ROWS, LAST_ROWS = 3000, 100_000  # in a fresh batch
-PERIOD = 1.0
 
 
 class Proposal(NamedTuple):
@@ -44,6 +45,8 @@ class Proposal(NamedTuple):
     solution: Solution
     building_seconds: float
     solving_seconds: float
+    effort: float  # in seconds, which are nominal ones if the budget is counted
+    quick: bool
 
     @property
     def exact(self) -> bool:
@@ -60,7 +63,7 @@ class Kind:
     recent_gain: float = 0.0
     recent_effort: float = 0.0
 
-    def learn(self, proposal: Proposal, gain: int, counted: bool, adapt: bool) -> None:
+    def learn(self, proposal: Proposal, gain: int, adapt: bool) -> None:
         """Count a proposal, and adapt the size to how it went."""
         report, proved = self.report, proposal.solution.status is Status.OPTIMAL
         report.tried += 1
@@ -70,18 +73,17 @@ class Kind:
         report.gain += gain
         report.building_seconds += proposal.building_seconds
         report.solving_seconds += proposal.solving_seconds
-        seconds = proposal.building_seconds + proposal.solving_seconds
         self.recent_gain = MEMORY * self.recent_gain + gain
-        self.recent_effort = MEMORY * self.recent_effort + (
-            proposal.solution.work if counted else seconds
-        )
-        if adapt:
-            # The optimum of a sample is worth having only while it helps on all the rows.
-            manageable = proved and (proposal.coverage >= FAITHFUL or gain > 0)
-            offered = len(proposal.area.positions) + 1
-            report.size = max(
-                2.0, min(offered, report.size * (GROWTH if manageable else SHRINKAGE))
-            )
+        self.recent_effort = MEMORY * self.recent_effort + proposal.effort
+        if not adapt:
+            return
+        # The optimum of a sample is worth having only while it helps on all the rows.
+        if not (proved and proposal.quick and (proposal.coverage >= FAITHFUL or gain)):
+            report.size = max(2.0, report.size * SHRINKAGE)
+        elif gain and report.size > FIRST_SIZE:
+            report.size = max(FIRST_SIZE, report.size * SHRINKAGE)
+        else:
+            report.size = min(len(proposal.area.positions) + 1, report.size * GROWTH)
 
 
 class Loop:
@@ -133,11 +135,7 @@ class Loop:
     def _choose_rows(self, asked: int, used: float) -> None:
         """Draw fresh rows once in as many subproblems as there are perceptrons."""
         stage, objective = self.stage, self.stage.objective
-        if (
-            stage.draw
-            and used < FRESH_SHARE
-            and asked % int(PERIOD * stage.architecture.perceptrons) == 0
-        ):
+        if stage.draw and used < FRESH_SHARE and asked % stage.architecture.perceptrons == 0:
             self._keep_if_best()
             count = most = len(objective.rows.labels)
             if stage.settings.start == "random" and not objective.price:
@@ -177,7 +175,7 @@ class Loop:
             if proposal.exact and proposal.basis is before and moved == any(chosen):
                 self.settled.add(proposal.area.identity())
         gain = before.cost - self.now.cost
-        proposal.kind.learn(proposal, gain, stage.budget.counted, not stage.settings.free)
+        proposal.kind.learn(proposal, gain, not stage.settings.free)
         return gain
 
 
@@ -201,8 +199,11 @@ def _propose(stage: SolverStage, kind: Kind, size: int, situation: Situation) ->
     built = time.perf_counter() - started
     # A size that the user has fixed may need longer, and so may a program that must start first.
     slow = settings.free or settings.back_end not in BACK_ENDS
-    seconds = SUBPROBLEM_SECONDS * (10 if slow else 1)
-    if not budget.counted:
-        seconds = min(seconds, budget.seconds_left)
+    limit = SUBPROBLEM_SECONDS * (10 if slow else 1)
+    seconds = limit if budget.counted else min(limit, budget.seconds_left)
     solution, solving = stage.solvers.solve(goals.circuit, stage.request(seconds, situation.rng))
-    return Proposal(kind, now, area, coverage, solution, built, solving)
+    spent = solution.work if budget.counted else solving
+    effort = spent + (OVERHEAD if budget.counted else built)
+    return Proposal(
+        kind, now, area, coverage, solution, built, solving, effort, spent < QUICK * limit
+    )
