@@ -114,8 +114,8 @@ def sections(store: Store) -> Iterator[Section]:
         "Does a model run on an Arduino Uno?",
         f"`cpsat --time {SECONDS}` on {FOLDS} folds of `segment`. Each held-out row goes through "
         "`bnn_predict_float`, built with `avr-gcc -Os` and run in simavr as an ATmega328P at "
-        f"{boards.MEGAHERTZ} MHz. Accuracy is the mean, and the rest is the worst fold or row. Flash "
-        "and static RAM are those of a whole program, whose only static RAM is its row of floats.",
+        f"{boards.MEGAHERTZ} MHz. Accuracy is the mean, and the rest is the worst fold or row. "
+        "Flash and static RAM are those of a whole program, whose RAM is its row of floats.",
         [
             [
                 "Options",
@@ -141,8 +141,8 @@ def sections(store: Store) -> Iterator[Section]:
     )
     yield Section(
         "How fast is the header on an ordinary processor?",
-        "Nanoseconds a row for `bnn_predict` on the same models and rows, built with `gcc -O2`: the "
-        "fastest of 100 shuffled passes, and the mean over the folds.",
+        "Nanoseconds a row for `bnn_predict` on the same models and rows, built with `gcc -O2`: "
+        "the fastest of 100 shuffled passes, and the mean over the folds.",
         [
             ["Options", "This version", "0.2.0 with its defaults"],
             *(

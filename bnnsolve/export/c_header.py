@@ -73,6 +73,7 @@ def _code(model: Model, names: dict[str, list[str]]) -> dict[str, object]:
     return {
         "kind": shape.kind,
         "size": sum(map(len, tables.values())),
+        "turns": len(packed.number_tests) + len(tables.get("rules", b"")),
         "numbers": first.real_width if isinstance(first, Pixels) else len(names["number_columns"]),
         "texts": len(names["text_columns"]),
         "inputs": shape.inputs,

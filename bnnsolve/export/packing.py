@@ -283,7 +283,7 @@ def pack_weights(weights: Signs) -> bytes:
 def pack(network: Network, encoder: Encoder) -> tuple[PackedEncoder, dict[str, bytes]]:
     """Return the packed encoder, and every table that is not empty by its name in C."""
     weights, needs = live_weights(network)
-    packed = PackedEncoder.of(encoder, weights.any(axis=0))
+    packed = PackedEncoder.of(encoder, np.count_nonzero(weights, axis=0) > 0)
     weights = weights[:, packed.order]
     if network.architecture.kind == "binary":
         own = {"weights": pack_weights(weights)}

@@ -135,19 +135,17 @@ def _locate(
     """Find the four pixels that each warped pixel lies between, and their weights."""
     for member in range(len(rows)):
         row, column = np.int32(rows[member]), np.int32(columns[member])
-        y = affine[0, 0] * row + affine[0, 1] * column + affine[0, 2]
-        x = affine[1, 0] * row + affine[1, 1] * column + affine[1, 2]
+        y = np.int32(STEPS * (affine[0, 0] * row + affine[0, 1] * column + affine[0, 2]) + 0.5)
+        x = np.int32(STEPS * (affine[1, 0] * row + affine[1, 1] * column + affine[1, 2]) + 0.5)
         # Beyond its edges, an image goes on as it ends, whatever the colour of its background.
-        top, down = divmod(min(max(np.int32(y * STEPS + 0.5), 0), (height - 1) * STEPS), STEPS)
-        left, across = divmod(min(max(np.int32(x * STEPS + 0.5), 0), (width - 1) * STEPS), STEPS)
+        top, down = divmod(min(max(int(y), 0), (height - 1) * STEPS), STEPS)
+        left, across = divmod(min(max(int(x), 0), (width - 1) * STEPS), STEPS)
         for corner in range(4):
-            lower, further = corner >> 1, corner & 1
-            corners[corner, member] = (
-                (top + (lower & (down > 0))) * width + left + (further & (across > 0))
-            )
-            weights[corner, member] = (down if lower else STEPS - down) * (
-                across if further else STEPS - across
-            )
+            tall = down if corner & 2 else STEPS - down
+            wide = across if corner & 1 else STEPS - across
+            lower, further = (corner >> 1) & (down > 0), corner & (across > 0)
+            corners[corner, member] = (top + lower) * width + left + further
+            weights[corner, member] = tall * wide
 
 
 @inlined

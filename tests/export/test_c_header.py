@@ -1,4 +1,4 @@
-"""The C header is compiled and run, here and on a simulated ATmega328P, and compared with Python."""
+"""The C header is run here and on a simulated ATmega328P, and compared with Python."""
 
 import shutil
 from pathlib import Path
@@ -188,6 +188,13 @@ def test_long_steps_and_long_rules(width, conditions, build):
     assert_agrees(model, table_of(bits), build, bits)
 
 
+@pytest.mark.parametrize("width", [32, 64, 70])
+@pytest.mark.parametrize("build", ["unrolled", "loops", "avr"])
+def test_a_binary_network_breaks_ties_as_predict_does(width, build):
+    bits = np.random.default_rng(0).integers(2, size=(60, width), dtype=np.uint8)
+    assert_agrees(random_model(Encoder.for_bits(width, 3), "binary"), table_of(bits), build, bits)
+
+
 def test_texts_and_letters_far_apart():
     rng = np.random.default_rng(0)
     features = [Category(str(i), ["u", "v"], {}) for i in range(40)]
@@ -252,7 +259,8 @@ def test_labels_and_column_names_stay_text(build):
     header = c_header(random_model(encoder_of(features, classes=texts), "binary"), "m")
     source = """int main(void) {
         char buffer[20];
-        for (int i = 0; i < 8; i++) printf("%s|%s|%s|", m_labels[i], m_number_columns[i], m_text_columns[i]);
+        for (int i = 0; i < 8; i++)
+            printf("%s|%s|%s|", m_labels[i], m_number_columns[i], m_text_columns[i]);
         for (int i = 0; i < 8; i++) {
             printf("%s|", m_label(i, buffer, 20));
             printf("%s|", m_number_column(i, buffer, 20));
