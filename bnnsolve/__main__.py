@@ -1,15 +1,20 @@
 """The process around the command line: its streams, and how it ends."""
 
 import io
+import logging
 import os
 import signal
 import sys
+import warnings
 
 
 def main() -> None:
     """Run the command line, and exit with its status."""
     # The search has its own threads, and idle BLAS threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A failure is one line, which Dask's logs would bury. Only this process is ours to quieten.
+    logging.disable(logging.ERROR)
+    warnings.filterwarnings("ignore", module="distributed")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")

@@ -39,7 +39,7 @@ class StudySettings:
     restarts: int = 10
     runs: int = 3  # for each λ, unless there are folds
     folds: int | Literal["loo"] | None = None
-    binary_rounds: int = 100
+    binary_rounds: int = 40
     seed: int = 0
     workers: int = field(default_factory=all_cores)
 
