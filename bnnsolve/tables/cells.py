@@ -1,112 +1,68 @@
-"""What the text of one cell means."""
+"""What the text of one cell means, and the forms in which spellings are compared."""
 
 import math
 import re
-import string
 import unicodedata
-from collections.abc import Sequence
-from itertools import chain, compress, islice
-from typing import NamedTuple
 
-import numpy as np
-
-from bnnsolve.arrays import Flags, Floats
-from bnnsolve.tables.distinct import AT_ONCE, Texts, distinct_objects, each
-
+# Among text, only these are missing: NA may be Namibia.
+BLANK = frozenset({"", "?", "nan", "NaN"})
+# Folded, these are missing unless a category has them as values.
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+# Folded, these are missing among numbers, dates and times.
+GAPS = MISSING | {
+    *("-", "--", "---", "–", "—", ".", "..", "n.a.", "n.a", "<na>", "nat", "\\n", "k.a."),
+    *("none", "nil", "missing", "unknown", "(null)", "(blank)", "#nv", "#div/0!", "#value!"),
+    *("#ref!", "#num!", "#null!", "#name?"),
+}
+# Programs and spreadsheets write the first of these, and people the second.
+BOOLEANS = {"true": 1, "false": 0, "wahr": 1, "falsch": 0, "vrai": 1, "faux": 0}
+ANSWERS = BOOLEANS | {"yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
 
-_POINT_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?")
-_COMMA_DECIMAL = re.compile(r"[+-]?([1-9]\d{0,2}([. '’]\d{3})+(,\d*)?|\d*,\d+(e[+-]?\d+)?)")
-_GROUPING = str.maketrans("", "", " '’")
-
-# A text's shape has 1 for every digit, and x for a letter that is in no number, inf or nan.
-_SHAPES = str.maketrans(
-    dict.fromkeys(string.digits, "1")
-    | {letter: "x" for letter in string.ascii_letters if letter.lower() not in "e infinity nan"}
-)
-# No grouping, nor the look of 1,234.
-_PLAIN_SHAPE = re.compile(r"[+-]?(?!1{1,3}[.,]111 *$)(1+|1*[.,]1+)([eE][+-]?1+)? *")
+LONG_CODE = re.compile(r"[+-]?\d{16,}")  # A float cannot hold all of its digits.
+ZERO_LED = re.compile(r"0\d+")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def fold(text: str) -> str:
-    """The form in which spellings are compared: no letter case, padding or Unicode variants."""
+    """Return the text without letter case, padding or Unicode variants."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("−", "-").split())
 
 
 def key(text: str) -> str:
-    """What labels and categories are compared by. Some files end their values in a full stop."""
+    """Return the folded text without the full stop in which some files end their values."""
     return fold(text).rstrip(". ") or fold(text)
 
 
-def is_missing(text: str) -> bool:
-    return fold(text) in MISSING
-
-
-def is_number(text: str) -> bool:
-    return not all(map(math.isnan, readings(text)))
-
-
 def spell(number: float) -> str:
-    """One spelling for each number, so that 1, 1.0 and 1e0 are the same label."""
+    """Return the one spelling of a number, so that 1, 1.0 and 1e0 are the same label."""
     return str(int(number)) if number.is_integer() else repr(number)
 
 
-def readings(text: str) -> tuple[float, float]:
-    """The number that `text` is with a decimal point, and with a decimal comma. NaN for none."""
-    text = text.strip() if text.isascii() else fold(text)
-    try:
-        with_point = math.nan if "_" in text else float(text)
-    except ValueError:
-        grouped = _POINT_DECIMAL.fullmatch(text)
-        with_point = float(text.translate(_GROUPING).replace(",", "")) if grouped else math.nan
-    if _COMMA_DECIMAL.fullmatch(text.lower()):
-        return with_point, float(text.translate(_GROUPING).replace(".", "").replace(",", "."))
-    return with_point, math.nan if "." in text or "," in text else with_point
+def number(text: str) -> float:
+    """Return the number that a label spells, or else NaN."""
+    return float(text.replace(",", ".")) if _PLAIN_NUMBER.fullmatch(text) else math.nan
 
 
-def all_readings(texts: list[str]) -> Floats:
-    """The `readings` of each text. Plain numbers and words, which may be millions, go by shape."""
-    joined = "\0".join(texts)
-    if joined.count("\0") >= len(texts):
-        joined = "\0".join(text.replace("\0", "?") for text in texts)
-    shapes, codes = distinct_objects(joined.translate(_SHAPES).split("\0"))
-    kinds = [
-        (bool(_PLAIN_SHAPE.fullmatch(s)), s.isascii() and "x" in s, "," in s, "." in s)
-        for s in shapes
-    ]
-    plain, word, has_comma, has_point = np.array(kinds).T.take(codes, axis=1)
-    with_points = joined.replace(",", ".").split("\0") if has_comma.any() else texts
-    both = np.full((2, len(texts)), math.nan)
-    both[:, plain] = np.fromiter(map(float, compress(with_points, plain.tolist())), np.float64)
-    both[0, has_comma] = both[1, has_point] = math.nan
-    for index in np.flatnonzero(~plain & ~word).tolist():
-        both[:, index] = readings(texts[index])
-    return both
+def tidy(text: str) -> str:
+    """Return the text without what never tells two values apart.
+
+    That is padding, a final full stop, Unicode normalisation, and the difference of 1 from 1.0.
+    """
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = text.rstrip(". ") or text
+    whole = number(text).is_integer() and "," not in text
+    if whole and not ZERO_LED.fullmatch(text) and not LONG_CODE.fullmatch(text):
+        return spell(number(text))
+    return text
 
 
-class Numbers(NamedTuple):
-    values: list[Floats]  # of each column; NaN for a text that is no number
-    unsettled: list[Flags]  # texts such as 1,234, where nothing says what the comma is
-    decimal_comma: bool
+def loose(text: str) -> str:
+    """Return the form that spellings share if they differ in letter case or in their zeros."""
+    text = key(text)
+    return text if math.isnan(number(text)) or LONG_CODE.fullmatch(text) else spell(number(text))
 
 
-def parse_numbers(columns: Sequence[Texts], delimiter: str, decimal_comma: bool = False) -> Numbers:
-    """A text with two readings follows the file's other numbers, or else `decimal_comma`."""
-    every_text = chain.from_iterable(map(each, columns))
-    both = np.empty((2, sum(map(len, columns))))
-    for start in range(0, both.shape[1], AT_ONCE):
-        both[:, start : start + AT_ONCE] = all_readings(list(islice(every_text, AT_ONCE)))
-    point, comma = both
-    evidence = _count_only(comma, point) - _count_only(point, comma) or int(decimal_comma)
-    first, second = (comma, point) if evidence > 0 else (point, comma)
-    # A program that separates cells by commas does not write decimal commas.
-    unsettled = (np.abs(point) > np.abs(comma)) & (not evidence and delimiter != ",")
-    ends = np.cumsum([len(texts) for texts in columns])[:-1]
-    values = np.where(np.isnan(first), second, first)
-    return Numbers(np.split(values, ends), np.split(unsettled, ends), evidence > 0)
-
-
-def _count_only(reading: Floats, other: Floats) -> int:
-    """How many different numbers have this reading and not the other."""
-    only = np.sort(reading[np.isnan(other) & ~np.isnan(reading)])
-    return int(np.count_nonzero(only[1:] != only[:-1])) + bool(len(only))
+def answer(text: str) -> str:
+    """Return the loose form, in which yes, true and 1 are one value, as are no, false and 0."""
+    text = loose(text)
+    return str(ANSWERS.get(text, text))

@@ -2,23 +2,43 @@
 
 import re
 import string
+from collections.abc import Callable
 from enum import Enum
 
 import numpy as np
 
-from bnnsolve.tables.table import Column, Table
+from bnnsolve.arrays import Flags
+from bnnsolve.tables import cells, dates
+from bnnsolve.tables.numerals import split_amount
+from bnnsolve.tables.ordered import Form, readable
+from bnnsolve.tables.spellings import Vocabulary
+from bnnsolve.tables.table import TYPES, Column, Table
 
 FEW_VALUES = 20
-LARGEST_ALPHABET = 24  # amino acids and their ambiguity codes fit; random lettering does not
+WELL_FILLED = 4  # This many rows for each value make codes a category, and no identifier.
+LARGEST_ALPHABET = 24  # Amino acids and their ambiguity codes fit, but random lettering does not.
+SAMPLE = 50  # So many words are tried before a whole column is read as dates or amounts.
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid))$|[a-z]I[Dd]$")
-_SERIAL_NAME = re.compile(
-    r"(?i)(^|[\W_])(id|code|no|nr|key|index|row|serial|unnamed)([\W_]|$)|number$"
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)|^(id[\W_].*|index|idx|row|key|serial|no\.?|nr\.?|#|unnamed:? 0)"
+    r"|^__index_level_\d+__|(row|serial|record|case|customer|client|account|order|invoice|patient"
+    r"|sample|subject|ticket|phone|employee|member|student)[\W_]?(id|number|num|no|nr|code|key)\.?)$"
+    r"|[a-z]I[Dd]$"
 )
+_POSTCODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|(zip|post|postal)[\W_]?code|plz)$")
+_GATES: dict[Form, Callable[[str], object]] = {
+    "number": lambda text: split_amount(text).digits,
+    "date": dates.is_date_or_time,
+    "time": dates.is_date_or_time,
+}
 
 
 class Role(Enum):
+    """A role is what a column becomes. The value of one that is left out is the reason."""
+
     NUMBER = "number"
+    DATE = "date"
+    TIME = "time"
     CATEGORY = "category"
     LETTERS = "letters"
     IDENTIFIER = "identifier"
@@ -27,71 +47,105 @@ class Role(Enum):
 
 
 def role_of(table: Table, column: Column, forced: bool = False) -> Role:
-    """`forced` is for a column that the user asked to keep, whatever it looks like."""
-    if is_numeric(column):
-        if len(np.unique(column.numbers[(column.counts > 0) & ~column.missing])) < 2:
-            # Present or missing is still a distinction.
-            return (
-                Role.CATEGORY
-                if 0 < column.counts[column.missing].sum() < len(table)
-                else Role.CONSTANT
-            )
-        return Role.IDENTIFIER if not forced and _is_serial(table, column) else Role.NUMBER
-    counts = column.key_counts
-    if len(counts) + bool(column.counts[column.missing].any()) < 2:
+    """Judge a column. It is `forced` if the user asked to keep it, whatever it looks like."""
+    distinct = np.count_nonzero(column.counts)
+    if distinct < 2:
         return Role.CONSTANT
-    if not column.categorical and are_letters(column):
+    if column.declared:
+        return Role(TYPES[column.declared])
+    form = ordered_form(column)
+    if form == "number":
+        well_filled = distinct * WELL_FILLED <= len(table)
+        named = bool(_ID_NAME.search(column.name)) and _is_whole(column)
+        if (well_filled or distinct <= FEW_VALUES) and _are_codes(column):
+            return Role.CATEGORY
+        if named and well_filled and distinct > FEW_VALUES:
+            return Role.CATEGORY
+        named &= distinct > FEW_VALUES or distinct == len(table) >= 5
+        if not forced and (named or _counts_rows(table, column)):
+            return Role.IDENTIFIER
+    if form:
+        return Role(form)
+    if are_letters(column):
         return Role.LETTERS
-    filled = sum(counts.values())
-    unique = len(counts) > max(FEW_VALUES, filled / 2) or len(counts) == len(table) >= 5
-    prose = sum(key.count(" ") for key in counts) >= 4 * len(counts) > 4 * FEW_VALUES
-    named = len(counts) > FEW_VALUES and bool(_ID_NAME.search(column.name))
-    return Role.TEXT if (unique or prose or named) and not forced else Role.CATEGORY
+    # Values that hardly ever recur cannot say anything about a new row.
+    recurring = column.counts[column.counts > 1]
+    rare = recurring.sum() < len(table) / 5 and recurring.max(initial=0) < 10
+    few_each = _ID_NAME.search(column.name) and distinct * WELL_FILLED > len(table)
+    unique = ((rare or few_each) and distinct > FEW_VALUES) or distinct == len(table) >= 5
+    return Role.TEXT if unique and not forced else Role.CATEGORY
 
 
-def is_numeric(column: Column) -> bool:
-    """Whether any words in the column are slips among numbers, not categories such as "5+"."""
-    if column.categorical:
-        return False
-    words = column.counts[column.words]
-    numbers = column.counts[~np.isnan(column.numbers)]
-    if not words.any():
-        return True
-    if numbers.sum() <= words.sum():
-        return False
-    if np.count_nonzero(numbers) <= FEW_VALUES:
-        return bool(words.sum() <= max(1, numbers.sum() / 200))
-    return bool(np.count_nonzero(words) <= 3 or words.sum() <= numbers.sum() / 10)
+def ordered_form(column: Column) -> Form | None:
+    """Return the form that a column's cells have, but for gaps and slips, or None for text."""
+    if column.declared:
+        return next((form for form in _GATES if form == TYPES[column.declared]), None)
+    words = np.flatnonzero(column.words & (column.counts > 0))
+    sample = [column.spelling(code) for code in words[:SAMPLE]]
+    for form, gate in _GATES.items():
+        likely = form == "number" and 2 * len(words) <= len(column.numbers)
+        if (likely or any(map(gate, sample))) and _are_slips(column, readable(column, form)):
+            return form
+    return None
+
+
+def _are_slips(column: Column, read: Flags) -> bool:
+    """Say whether the cells that were not `read` are slips, and not categories such as "5+"."""
+    words, values = column.counts[~read & ~column.missing], column.counts[read]
+    if np.count_nonzero(values) <= FEW_VALUES:
+        return bool(words.sum() < values.sum() and words.sum() <= max(1, values.sum() / 200))
+    kinds = np.count_nonzero(words)
+    return bool(kinds <= 3 or words.sum() <= values.sum() / 10)
 
 
 def are_letters(column: Column) -> bool:
-    if not column.words.any():
+    """Say whether a column holds sequences of one length, such as DNA."""
+    if column.declared or not column.words.any():
+        return column.declared == "letters"
+    if not column.spelling(column.words.argmax()).replace("-", "").isalpha():
         return False
-    keys = column.key_counts
-    lengths = {len(key) for key in keys}
-    alphabet = set("".join(keys))
+    keys = {key for key, count in zip(column.keys, column.counts, strict=True) if key and count}
+    lengths, alphabet = {len(key) for key in keys}, set("".join(keys))
     return (
         len(lengths) == 1
-        and lengths.pop() >= 4
+        and (length := lengths.pop()) >= 4
         and len(keys) > min(FEW_VALUES, len(column.codes) / 2)
+        and (len(keys) * WELL_FILLED > len(column.codes) or length > 12)
         and len(alphabet) <= LARGEST_ALPHABET
         and alphabet <= set(string.ascii_lowercase + "-")
     )
 
 
-def _is_serial(table: Table, column: Column) -> bool:
-    distinct = np.count_nonzero(column.counts)
-    if distinct > FEW_VALUES and _ID_NAME.search(column.name):
+def _is_whole(column: Column) -> bool:
+    return not column.words.any() and not (column.numbers[~column.missing] % 1).any()
+
+
+def _are_codes(column: Column) -> bool:
+    """Say whether numbers are names: 02134, codes too long for a float, or 3.1 beside 3.10."""
+    if _is_whole(column) and _POSTCODE_NAME.search(column.name):
         return True
-    if distinct < 0.9 * len(table):
+    if column.texts is None or column.words.any():
         return False
-    values = column.numbers[column.codes]
-    if (values != np.floor(values)).any():
+    if _is_whole(column):
+        patterns = cells.ZERO_LED, cells.LONG_CODE
+        return any(pattern.fullmatch(text) for pattern in patterns for text in column.spellings)
+    numbers = column.numbers[~column.missing]
+    if len(np.unique(numbers)) == len(numbers):
         return False
-    if _SERIAL_NAME.search(column.name):
+    # A measurement that is written in two ways has many twins, and a version has few.
+    twins = len(numbers) - len(np.unique(numbers))
+    return twins <= FEW_VALUES and Vocabulary.of(column).has_twins
+
+
+def _counts_rows(table: Table, column: Column) -> bool:
+    """Say whether a first column counts 0, 1, 2 or 1, 2, 3, or is a data frame's nameless index."""
+    if column.name != table.columns[0].name or len(table.columns) < 3 or len(table) < 10:
+        return False
+    if column.counts.max() > 1 or not _is_whole(column):
+        return False
+    if table.named and column.name == "0" and table.columns[1].name != "1":
         return True
-    # Without a telling name, only a file's first column is suspected: a counter, or a long code.
-    if column is not table.columns[0] or column.texts is None or len(table.columns) < 3:
-        return False
-    counter = (np.diff(values) > 0).all() and values[0] < len(table) / 2 and len(table) >= 10
-    return bool(counter or (column.name == "0" and np.median(values) >= 100_000))
+    # The distinct cells are the whole file's, so that a fold of it is judged alike.
+    numbers = np.sort(column.numbers[~column.missing])
+    counting = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+    return bool(counting and (np.diff(column.numbers[column.codes]) > 0).all())

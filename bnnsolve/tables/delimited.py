@@ -1,75 +1,264 @@
-"""Reading delimited text."""
+"""Reading delimited text.
 
+Arrow reads a regular table, which has one row of one width on each line. The `csv` module reads
+the first rows, from which the layout is judged, and the rest of any table that is less regular.
+"""
+
+import contextlib
+import csv
+import gzip
 import io
-from collections import Counter
-from collections.abc import Iterable
+import re
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
+import charset_normalizer
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
+from bnnsolve.arrays import Flags, Ints
 from bnnsolve.errors import InputError
-from bnnsolve.tables import cells, grid, layout, limits
-from bnnsolve.tables.distinct import each
-from bnnsolve.tables.grid import Grid, Row
-from bnnsolve.tables.layout import Familiar
-from bnnsolve.tables.table import Column, Table
-from bnnsolve.tables.text import read_pieces
+from bnnsolve.files import is_gzipped, read_bytes
+from bnnsolve.tables import layout, limits
+from bnnsolve.tables.arrow import pick, strings, to_numpy
+from bnnsolve.tables.layout import ParseHints, Row
+from bnnsolve.tables.table import Column, Table, check_names, text_columns
 
-LINES_INSPECTED = 100
-BYTES_INSPECTED = 5 * 10**6  # so fewer lines, if they are very long
+ROWS_INSPECTED = 100
+BYTES_INSPECTED = 200_000  # So fewer rows are inspected if they are very long.
+CELLS_AT_ONCE = 10**6
+WIDEST_FOR_ARROW = 20_000  # It reserves tens of kilobytes for each column.
+
+
+class Line(NamedTuple):
+    """A row of cells starts on a line, which is counted from 1."""
+
+    number: int
+    cells: Row
+
+    @property
+    def is_empty(self) -> bool:
+        """A row is empty if its cells hold nothing but white space."""
+        return not any(map(str.strip, self.cells))
+
+
+def read_utf8(path: Path, most_bytes: int | None = None) -> bytes:
+    """Return a text file, which may be gzipped, as lines of UTF-8 that end in line feeds."""
+    most_bytes = most_bytes or limits.MOST_BYTES
+    limits.check_bytes(path, path.stat().st_size, most_bytes)
+    if is_gzipped(path):
+        # Only unpacking tells the size, and seeking keeps none of it. Reading reports any damage.
+        with contextlib.suppress(OSError, EOFError, zlib.error), gzip.open(path) as packed:
+            limits.check_bytes(path, packed.seek(most_bytes + 1), most_bytes)
+    matches = charset_normalizer.from_bytes(
+        read_bytes(path),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=np.inf,  # A table is no prose, and may look as messy as it likes.
+        preemptive_behaviour=False,
+    )
+    # Nearly any bytes are valid Windows-1252, so it is the last choice.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    data = str(match).encode().removeprefix("\ufeff".encode())
+    if match is None or b"\0" in data[:256] or (match.encoding == "cp1252" and b"\0" in data):
+        raise InputError(f"{path}: not a table; give delimited text, .arff, .npz, .parquet or .xlsx")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if (nul := data.find(0)) >= 0:
+        raise InputError(f"{path}, line {_line_at(data, nul)}: a NUL byte, so the file is damaged")
+    start = 0
+    while start + limits.MOST_ROW_BYTES < len(data):
+        if not (end := data.rfind(b"\n", start, start + limits.MOST_ROW_BYTES) + 1):
+            raise InputError(
+                f"{path}, line {_line_at(data, start)}: longer than the limit of "
+                f"{limits.MOST_ROW_BYTES / 1e6:g} MB; each example needs a line of its own"
+            )
+        start = end
+    return data
+
+
+def _line_at(data: bytes, offset: int) -> int:
+    return data.count(b"\n", 0, offset) + 1
 
 
 def read_delimited(
-    path: Path, header: bool | None = None, familiar: Familiar | None = None
+    path: Path, header: bool | None = None, hints: ParseHints | None = None
 ) -> Table:
-    source, pieces, familiar = str(path), read_pieces(path), familiar or Familiar()
-    opening = _opening(pieces)
-    delimiter = layout.choose_delimiter(opening, familiar)
-    try:
-        # Each piece is let go once it is split, so that the text is in memory only once.
-        rows = grid.split((pieces.popleft() for _ in range(len(pieces))), delimiter)
-    except grid.OpenQuoteError as error:
-        raise InputError(f"{source}, {error}") from None
-    if not rows:
-        raise InputError(f"{source}: the file is empty")
-    limits.check_table(source, 1, int(rows.widths.max()))
+    """Read a text file of rows, whatever its delimiter."""
+    return parse_delimited(str(path), read_utf8(path), header, hints or ParseHints())
 
-    top = rows.rows(len(opening))
-    width, _ = layout.usual_width(top)
-    titles = layout.count_titles(top, width, delimiter, header, familiar)
-    where, guessed = f"{source}, line {rows.lines[titles]}", header is None
+
+def parse_delimited(
+    source: str, data: bytes, header: bool | None, hints: ParseHints, delimiter: str | None = None
+) -> Table:
+    """Find the header and the rows in lines of UTF-8."""
+    line_count = data.count(b"\n") + (not data.endswith(b"\n"))
+    limits.check_table(source, line_count - 1)  # One line may be a header.
+    if not (opening := _opening(data)):
+        raise InputError(f"{source}: the file is empty")
+    delimiter = delimiter or _delimiter(b"".join(opening), hints)
+    filled = (line for line in _lines(source, data, delimiter) if not line.is_empty)
+    if not (top := list(islice(filled, len(opening)))):
+        raise InputError(f"{source}: the file is empty")
+    rows = [line.cells for line in top]
+    limits.check_table(source, 1, max(map(len, rows)))
+    width, _ = layout.usual_width(rows)
+    titles = layout.count_titles(rows, width, delimiter, header, hints)
+    where, guessed = f"{source}, line {top[titles].number}", header is None
     if header is None:
-        header = layout.has_header(top[titles:], where, familiar)
-    skipped = titles + header
-    if skipped == len(rows):
+        header = layout.has_header(rows[titles:], where, hints)
+    if titles + header == len(top):
         raise InputError(f"{source}: no data rows under the header")
     names = [str(position) for position in range(width)]
     if header:
-        _check_header_width(source, rows, titles, top[titles:], width)
-        names = _names(where, top[titles], names)
-    _check_widths(source, rows, skipped, width)
-    limits.check_table(source, len(rows) - skipped, width)
+        _check_header_width(source, top[titles:], width)
+        names = _names(where, rows[titles], names)
+    body = top[titles + header :]
+    first = body[0].number
+    limits.check_table(source, line_count - first + 1, width)
 
-    table = _gather(source, rows, skipped, names, delimiter, familiar)
-    notes = [f"skipped the text above line {rows.lines[titles]}"] if titles else []
-    # A row of empty cells is skipped like a blank line, but someone may be counting on it.
-    first, last = int(table.lines[0]), int(table.lines[-1])
-    if hollow := [line for line in rows.hollow if first < line < last]:
-        notes.append(f"skipped {len(hollow)} row(s) of empty cells, the first on line {hollow[0]}")
-    return replace(table, named=header, notes=tuple(notes), guessed_line=first if guessed else None)
+    notes = [f"skipped the text above line {top[titles].number}"] if titles else []
+    if delimiter == " " and re.search(rb"[^\S\n ]|  |(?m:^ | $)", b"".join(opening)):
+        data = b"\n".join([b" ".join(line.split()) for line in io.BytesIO(data)])
+    if arrays := _read_regular(data, delimiter, body, width, line_count):
+        lines = np.arange(len(arrays[0])) + first
+    else:
+        rest = (line for line in _lines(source, data, delimiter) if line.number >= first)
+        arrays, lines = gather(_of_width(source, rest, width, notes), width)
+    table = _table(source, dict(zip(names, arrays, strict=True)), lines, delimiter, hints)
+    table = replace(table, named=header, notes=tuple(notes), guessed_line=first if guessed else None)
+    return _without_filler(table, hints)
 
 
-def _opening(pieces: Iterable[bytes]) -> list[str]:
-    """The first lines that are not blank."""
+def _opening(data: bytes) -> list[bytes]:
+    """Return the first lines that are not blank."""
     lines, size = [], 0
-    for line in filter(str.strip, map(bytes.decode, chain.from_iterable(map(io.BytesIO, pieces)))):
+    for line in filter(bytes.strip, io.BytesIO(data)):
         lines.append(line)
         size += len(line)
-        if len(lines) == LINES_INSPECTED or (size > BYTES_INSPECTED and len(lines) > 2):
+        if len(lines) == ROWS_INSPECTED or (size > BYTES_INSPECTED and len(lines) > 12):
             break
     return lines
+
+
+def _delimiter(opening: bytes, hints: ParseHints) -> str:
+    splits = {
+        delimiter: [row for row in _reader(io.BytesIO(opening), delimiter) if any(row)]
+        for delimiter in layout.DELIMITERS
+        if delimiter.encode() in opening
+    }
+    return layout.choose_delimiter(splits, opening.decode(), hints)
+
+
+def _reader(lines: Iterable[bytes], delimiter: str, strict: bool = False) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    texts: Iterable[str] = map(bytes.decode, lines)
+    if delimiter == " ":
+        texts = (" ".join(text.split()) + "\n" for text in texts)
+    return csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _lines(source: str, data: bytes, delimiter: str) -> Iterator[Line]:
+    """Yield the rows. One that spans lines or ends the file must have its quotes in order."""
+    file, number, start = io.BytesIO(data), 1, 0
+    for row in _reader(file, delimiter):
+        end = file.tell()
+        breaks = data.count(b"\n", start, end - 1)
+        if breaks or end == len(data):
+            _check_quotes(f"{source}, line {number}", data[start:end], delimiter, breaks)
+        yield Line(number, row)
+        number, start = number + breaks + 1, end
+
+
+def _check_quotes(where: str, row: bytes, delimiter: str, breaks: int) -> None:
+    unpadded = row if delimiter == " " else re.sub(rb'" +', b'"', row)
+    try:
+        list(_reader(io.BytesIO(unpadded), delimiter, strict=True))
+    except csv.Error:
+        if breaks or row.count(b'"') % 2:
+            raise InputError(f"{where}: a quote is never closed") from None
+
+
+def _read_regular(
+    data: bytes, delimiter: str, top: list[Line], width: int, line_count: int
+) -> list[pa.Array] | None:
+    """Return the columns from the first of the `top` rows on, or None if the text is irregular."""
+    skipped, end = top[0].number - 1, len(data)
+    while data[end - 1 : end] == b"\n":
+        end -= 1
+    line_count -= max(0, len(data) - end - 1)
+    if b'"' in data:
+        padded = delimiter != " " and re.search(rb'(?:^|[\n%b]) +"' % delimiter.encode(), data)
+        if padded or data.count(b'"', data.rfind(b"\n", 0, end) + 1) % 2:
+            return None
+    if width > WIDEST_FOR_ARROW or any(len(line.cells) != width for line in top):
+        return None
+    names = [str(position) for position in range(width)]
+    texts = dict.fromkeys(names, pa.large_string())
+    # Columns of signs take a fraction of the time and memory as bytes. A label may be 1, 01 or +1.
+    signs = {
+        name: pa.int8()
+        for name, *cells in zip(names[:-1], *(line.cells for line in top), strict=False)
+        if set(cells) <= {"-1", "0", "1"}
+    }
+    block = max(2**22, min(2**28, 1000 * end // line_count), min(end, 2 * limits.MOST_ROW_BYTES) * (width > 1000))
+    for types in [texts | signs] * (2 * len(signs) > width) + [texts]:
+        with contextlib.suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(data)[:end],
+                pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=block),
+                pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
+            )
+            if len(table) != line_count - skipped:
+                return None
+            # Two spaces are one delimiter, and not an empty cell.
+            if delimiter == " " and any(map(_has_empty_text, table.columns)):
+                return None
+            return list(table.columns)
+    return None
+
+
+def _has_empty_text(array: pa.Array) -> bool:
+    return array.type != pa.int8() and pc.min(pc.binary_length(array)).as_py() == 0
+
+
+def _of_width(source: str, lines: Iterable[Line], width: int, notes: list[str]) -> Iterator[Line]:
+    """Yield the rows without any empty cells past `width`. Only a footnote may be ragged."""
+    footnote, after_gap = None, False
+    for line in lines:
+        count = len(line.cells)
+        if count < 2 and line.is_empty:
+            after_gap = True
+        elif count == 1 < width and (footnote or after_gap or line.cells[0].startswith("#") or ": " in line.cells[0]):
+            footnote = footnote or line
+        elif line.is_empty:
+            yield Line(line.number, [""] * width)
+        elif footnote or count < width or any(map(str.strip, line.cells[width:])):
+            raise _ragged(source, footnote or line, width)
+        else:
+            after_gap = False
+            yield line
+    if footnote:
+        notes.append(f"skipped the text from line {footnote.number} on")
+
+
+def gather(lines: Iterable[Line], width: int) -> tuple[list[pa.Array], Ints]:
+    """Return the first `width` columns of some rows, and the rows' line numbers."""
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    numbers: list[int] = []
+    rest = iter(lines)
+    while batch := list(islice(rest, CELLS_AT_ONCE // width + 100)):
+        numbers += [line.number for line in batch]
+        columns = zip(*(line.cells for line in batch), strict=False)
+        for chunk, cells in zip(chunks, columns, strict=False):
+            chunk.append(strings(cells))
+    return [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks], np.array(numbers)
 
 
 def _names(where: str, header: Row, numbers: list[str]) -> list[str]:
@@ -79,51 +268,75 @@ def _names(where: str, header: Row, numbers: list[str]) -> list[str]:
         name or (f"unnamed {number}" if number in taken else number)
         for name, number in zip(given, numbers, strict=True)
     ]
-    if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
-        raise InputError(f"{where}: two columns are called {repeated[0]!r}")
+    check_names(where, names)
     return names
 
 
-def _check_header_width(source: str, rows: Grid, index: int, top: list[Row], width: int) -> None:
+def _check_header_width(source: str, top: list[Line], width: int) -> None:
     """Programs that end each row with a delimiter do not always do so in the header."""
     header, *body = top
-    if len(header) < width and any(_exceeds(row, len(header)) for row in body):
-        raise _ragged(source, rows, index, width)
-    if _exceeds(header, width):
-        raise _ragged(source, rows, index + 1, len(header))
+    count = len(header.cells)
+    if count < width and any(any(map(str.strip, line.cells[count:])) for line in body):
+        raise _ragged(source, header, width)
+    if any(map(str.strip, header.cells[width:])):
+        raise _ragged(source, body[0], count)
 
 
-def _check_widths(source: str, rows: Grid, skipped: int, width: int) -> None:
-    for index in each(skipped + np.flatnonzero(rows.widths[skipped:] != width)):
-        if rows.widths[index] < width or _exceeds(rows.row(index), width):
-            raise _ragged(source, rows, index, width)
-
-
-def _exceeds(row: Row, width: int) -> bool:
-    return bool("".join(row[width:]).strip())
-
-
-def _ragged(source: str, rows: Grid, index: int, width: int) -> InputError:
+def _ragged(source: str, line: Line, width: int) -> InputError:
     return InputError(
-        f"{source}, line {rows.lines[index]}: {rows.widths[index]} values where the other rows "
-        f"have {width}"
+        f"{source}, line {line.number}: {len(line.cells)} values where the other rows have {width}"
     )
 
 
-def _gather(
-    source: str, rows: Grid, skipped: int, names: list[str], delimiter: str, familiar: Familiar
+def _table(
+    source: str, arrays: dict[str, pa.Array], lines: Ints, delimiter: str, hints: ParseHints
 ) -> Table:
-    width = len(names)
-    texts, codes = zip(*rows.columns(skipped, width), strict=True)
-    numbers = cells.parse_numbers(texts, delimiter, familiar.decimal_comma)
-    columns = list(map(Column, names, codes, numbers.values, texts))
-    # A delimiter at the end of every row is not a column.
-    nameless = names[-1] in (str(width - 1), f"unnamed {width - 1}")
-    if nameless and width not in familiar.widths and not any(map(str.strip, each(texts[-1]))):
-        columns.pop()
+    if not len(lines):
+        raise InputError(f"{source}: no data rows")
+    texts = {name: array for name, array in arrays.items() if array.type != pa.int8()}
+    columns, decimal_comma = text_columns(texts, delimiter == ",", hints.decimal_comma)
+    by_name = {column.name: column for column in columns}
+    for name in arrays.keys() - texts.keys():
+        by_name[name] = Column.of(name, to_numpy(arrays[name].combine_chunks()))
+    ordered = tuple(by_name[name] for name in arrays)
+    return Table(source, ordered, lines, named=False, decimal_comma=decimal_comma)
 
-    lines = rows.lines[skipped:].copy()
-    table = Table(source, tuple(columns), lines, named=False, decimal_comma=numbers.decimal_comma)
-    for column, doubtful in zip(columns, numbers.unsettled, strict=False):
-        table.reject(column, doubtful, "has a decimal or a thousands comma; write it without one")
-    return table
+
+def _without_filler(table: Table, hints: ParseHints) -> Table:
+    """Leave out empty rows, repeats of the header, and nameless empty columns at the edges."""
+    empty, notes = _rows_of(table, [""] * len(table.columns)), list(table.notes)
+    repeats = _rows_of(table, table.names) if table.named else np.zeros(len(table), bool)
+    kept = np.flatnonzero(~empty & ~repeats)
+    if not len(kept):
+        raise InputError(f"{table.source}: no data rows")
+    # Someone may be counting on a prediction for each row.
+    for skipped, what in ((empty[: kept[-1]], "of empty cells"), (repeats, "like the header")):
+        if skipped.any():
+            line = table.lines[skipped.argmax()]
+            notes.append(f"skipped {skipped.sum()} row(s) {what}, the first on line {line}")
+    if len(kept) < len(table):
+        table = table.take(kept)
+
+    def is_margin(position: int) -> bool:
+        column = table.columns[position]
+        nameless = column.name in (str(position), f"unnamed {position}")
+        return nameless and len(column.numbers) == 1 and column.spelling(0) == ""
+
+    first, end = 0, len(table.columns)
+    while end not in hints.widths and is_margin(end - 1):
+        end -= 1
+    while table.named and is_margin(first):
+        first += 1
+    return replace(table, columns=table.columns[first:end], notes=tuple(notes))
+
+
+def _rows_of(table: Table, row: Row) -> Flags:
+    """Say which rows consist of the cells of `row`."""
+    same = np.ones(len(table), bool)
+    for column, text in zip(table.columns, row, strict=True):
+        fits = np.isnan(column.numbers)
+        fits[fits] = [word == text for word in pick(column.texts, fits).to_pylist()] if column.texts else False
+        if not fits.any():
+            return np.zeros(len(table), bool)
+        same &= fits.take(column.codes)
+    return same

@@ -1,133 +1,129 @@
-"""One entry point for every kind of table: delimited text, ARFF, .npz and arrays in memory."""
+"""One entry point for every kind of file: delimited text, ARFF, Parquet, .xlsx, .npz and IDX."""
 
-import re
+import csv
+import io
+import warnings
 import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnnsolve.errors import InputError
 from bnnsolve.printing import printable
 from bnnsolve.tables import images, limits
-from bnnsolve.tables.delimited import read_delimited
-from bnnsolve.tables.layout import Familiar
-from bnnsolve.tables.table import Column, Table
-from bnnsolve.tables.text import read_pieces
+from bnnsolve.tables.arff import read_arff
+from bnnsolve.tables.delimited import parse_delimited, read_delimited
+from bnnsolve.tables.frames import table_of
+from bnnsolve.tables.layout import ParseHints
+from bnnsolve.tables.table import Table
+
+__all__ = ["read_table", "table_of"]
 
 INPUT_ARRAYS = ("x", "x_train", "data", "features", "inputs", "images", "arr_0")
 LABEL_ARRAYS = ("y", "y_train", "target", "labels", "label", "arr_1")
 
 
-def read_table(path: Path, header: bool | None = None, familiar: Familiar | None = None) -> Table:
+def read_table(path: Path, header: bool | None = None, hints: ParseHints | None = None) -> Table:
+    """Read a file in the format that its name says. Any other name is delimited text."""
     if images.is_idx(path):
         return images.read_idx(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix == ".npz":
-        return _read_npz(path)
-    if suffix == ".arff":
-        return _read_arff(path)
-    return read_delimited(path, header, familiar)
+    match Path(path.name.lower().removesuffix(".gz")).suffix:
+        case ".arff":
+            return read_arff(path)
+        case ".npz":
+            return _read_npz(path)
+        case ".parquet" | ".pq":
+            return _read_parquet(path)
+        case ".xlsx" | ".xlsm":
+            return _read_workbook(path, header, hints or ParseHints())
+    return read_delimited(path, header, hints)
 
 
-def table_of(X: Any, y: Any = None, label: str = "label") -> Table:
-    """Return the table of an array, a sparse matrix or a data frame, with `y` as a last column."""
-    named = hasattr(X, "columns")
-    if hasattr(X, "toarray"):
-        X = X.toarray()
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if not named and np.ndim(X) == 3:
-        labels = None if y is None else Column.of(label, np.asarray(y))
-        return images.image_table("X", np.asarray(X), labels)
-    columns = frame_columns(X) if named else array_columns(np.asarray(X))
-    if y is not None:
-        columns.append(Column.of(label if named else str(len(columns)), np.asarray(y)))
-    return Table.of("X", columns, named)
-
-
-def array_columns(matrix: NDArray[Any], source: str = "X") -> list[Column]:
-    limits.check_table(source, *matrix.shape)
-    return [Column.of(str(position), values) for position, values in enumerate(matrix.T)]
-
-
-def frame_columns(frame: Any) -> list[Column]:
-    """The columns of a pandas data frame."""
-    limits.check_table("X", *frame.shape)
-    columns = []
-    for name, series in frame.items():
-        if series.dtype.kind in "biuf":
-            values = series.to_numpy(dtype=np.float64, na_value=np.nan)
-        elif series.dtype.kind in "mM":
-            seconds = series.to_numpy(dtype=f"{series.dtype.kind}8[s]").astype(np.int64)
-            values = np.where(series.isna(), np.nan, seconds)
-        else:
-            values = series.astype(object).where(series.notna(), None).to_numpy()
-        columns.append(Column.of(str(name), values, categorical=series.dtype.name == "category"))
-    return columns
-
-
-def _read_arff(path: Path) -> Table:
-    import arff
-
-    text = b"".join(read_pieces(path, limits.MOST_ARFF_BYTES)).decode()
-    # Sparse rows are short, however many cells they stand for.
-    width = len(re.findall("(?i)@attribute", text))
-    limits.check_arff(path, (text.count("\n") - width) * width)
-    # The library has no date type.
-    text = re.sub(r"(?im)^(@attribute\s+('.*?'|\S+)\s+)date\b.*$", r"\1string", text)
+@contextmanager
+def _expecting(path: Path, what: str) -> Iterator[None]:
+    """Each library has several exceptions for damaged bytes, and all of them become one line."""
     try:
-        content = arff.loads(text)
-    except arff.ArffException as error:
-        # The library's own message fails to print if the faulty value holds a %.
-        raise InputError(
-            f"{path}, line {error.line}: not valid ARFF ({type(error).__name__})"
-        ) from None
-    except Exception as error:  # on damaged text, the library fails in many more ways
-        raise InputError(f"{path}: not valid ARFF ({_first_line(error)})") from None
-    attributes = content["attributes"]
-    matrix = np.array(content["data"], dtype=object).reshape(-1, len(attributes))
-    columns = [
-        Column.of(name, values, categorical=isinstance(kind, list))
-        for (name, kind), values in zip(attributes, matrix.T, strict=True)
-    ]
-    return Table.of(str(path), columns, named=True)
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = printable(str(error).partition("\n")[0][:200] or type(error).__name__)
+        raise InputError(f"{path}: not {what} ({cause})") from None
+
+
+def _check_archive(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        limits.check_bytes(path, sum(member.file_size for member in archive.infolist()))
 
 
 def _read_npz(path: Path) -> Table:
-    """The inputs, flattened to one row each, and then the labels as the last column."""
-    arrays = _load_arrays(path)
+    with _expecting(path, "an .npz file of plain arrays"), path.open("rb") as file:
+        _check_archive(path)
+        archive = np.lib.npyio.NpzFile(file)
+        arrays = {name.lower(): np.asarray(archive[name]) for name in archive.files}
     inputs = next((arrays[name] for name in INPUT_ARRAYS if name in arrays), None)
     labels = next((arrays[name] for name in LABEL_ARRAYS if name in arrays), None)
     if inputs is None or not inputs.ndim or not inputs.size or (labels is None and len(arrays) > 1):
         found = ", ".join(map(printable, arrays)) or "nothing"
         raise InputError(f"{path}: expected rows in an array X and labels in y, but found {found}")
-    if inputs.ndim == 3:
-        label = None if labels is None else Column.of("label", labels.ravel())
-        return images.image_table(str(path), inputs, label)
-    columns = array_columns(inputs.reshape(len(inputs), -1), str(path))
-    if labels is not None:
-        if labels.size != len(inputs):
-            raise InputError(f"{path}: {len(inputs)} rows of inputs but {labels.size} labels")
-        columns.append(Column.of(str(len(columns)), labels.ravel()))
-    return Table.of(str(path), columns, named=False)
+    rows = inputs if inputs.ndim == 3 else inputs.reshape(len(inputs), -1)
+    return table_of(rows, labels, source=str(path))
 
 
-def _load_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    with path.open("rb") as file:
-        try:
-            members = zipfile.ZipFile(file).infolist()
-            limits.check_bytes(path, sum(member.file_size for member in members))
-            archive = np.lib.npyio.NpzFile(file)
-            return {name.lower(): np.asarray(archive[name]) for name in archive.files}
-        except InputError:
-            raise
-        except Exception as error:  # zipfile, zlib and NumPy each have several for damaged bytes
-            raise InputError(
-                f"{path}: not an .npz file of plain arrays ({_first_line(error)})"
-            ) from None
+def _read_parquet(path: Path) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    with _expecting(path, "a Parquet file"), ParquetFile(path) as file:
+        about = file.metadata
+        limits.check_table(path, about.num_rows, about.num_columns)
+        groups = map(about.row_group, range(about.num_row_groups))
+        limits.check_bytes(path, sum(group.total_byte_size for group in groups))
+        table = file.read()
+        # pandas saves its index last, where the label is expected.
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        order = sorted(range(table.num_columns), key=lambda i: table.field(i).name not in index)
+        return table_of(table.select(order), source=str(path))
 
 
-def _first_line(error: Exception) -> str:
-    return printable(str(error).partition("\n")[0][:200] or type(error).__name__)
+def _read_workbook(path: Path, header: bool | None, hints: ParseHints) -> Table:
+    """Read the first sheet that holds a table, as the CSV that a spreadsheet would save."""
+    from openpyxl import load_workbook
+
+    with _expecting(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):
+        _check_archive(path)
+        with closing(load_workbook(path, read_only=True, data_only=True)) as workbook:
+            chosen: tuple[str, list[list[str]]] = "", []
+            for sheet in workbook.worksheets:
+                sheet.reset_dimensions()  # Some programs write a wrong size.
+                rows = _sheet_rows(path, sheet.iter_rows(values_only=True))
+                is_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
+                if is_table or not any(chosen[1]):
+                    chosen = sheet.title, rows
+                if is_table:
+                    break
+            several = len(workbook.worksheets) > 1
+    title, rows = chosen
+    width = max(map(len, rows), default=0)
+    margin = min((next(i for i, cell in enumerate(row) if cell) for row in rows if row), default=0)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows((row + [""] * width)[margin:width] if row else [] for row in rows)
+    table = parse_delimited(str(path), text.getvalue().encode(), header, hints, ",")
+    notes = (f"read the sheet {title!r}",) * several + table.notes
+    return replace(table, row_word="row", notes=notes)
+
+
+def _sheet_rows(path: Path, values: Iterable[tuple[Any, ...]]) -> list[list[str]]:
+    rows, width = [], 1
+    for cells in values:
+        # A break within a cell would shift the numbers of the rows below.
+        row = ["" if cell is None else " ".join(str(cell).splitlines()).strip() for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        rows.append([cell.removesuffix(" 00:00:00") for cell in row])
+        limits.check_table(path, len(rows), width := max(width, len(row)))
+    return rows

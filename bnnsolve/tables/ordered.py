@@ -1,0 +1,166 @@
+"""The values of an ordered column: numbers and amounts, dates, or times.
+
+A cell such as 1,234 or 03/04/2021 has two readings. The user's type settles which is meant, or the
+column's other cells, or the training file's convention. If nothing does, the user is asked.
+"""
+
+import re
+from collections import Counter
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bnnsolve.arrays import Flags, Floats
+from bnnsolve.tables import dates
+from bnnsolve.tables.arrow import strings
+from bnnsolve.tables.numerals import Amount, Readings, is_currency, split_amount
+from bnnsolve.tables.table import Column, Table, type_option
+
+Form = Literal["number", "date", "time"]
+
+POINT, COMMA = "decimal-point", "decimal-comma"
+SERIAL_OF_1970 = 25569  # Spreadsheets count days from the end of 1899.
+
+
+class Measured(NamedTuple):
+    """An ordered column has a value for each distinct cell, which is NaN for a word or a gap."""
+
+    values: Floats
+    unit: str = ""
+    convention: str = ""  # The type that names how the cells are written, if they show it.
+
+
+def measure(table: Table, column: Column, form: Form, trained: Measured | None = None) -> Measured:
+    """Read a column's cells. For new rows, `trained` has the lowest and highest training value."""
+    read = {"number": _numbers, "date": _dates, "time": _times}[form]
+    measured = read(table, column, trained)
+    table.reject(column, np.isinf(measured.values), "is not a finite number")
+    return measured
+
+
+def readable(column: Column, form: Form) -> Flags:
+    """Say which distinct cells have a reading in this form."""
+    if form == "date":
+        return np.asarray(~np.isnan(column.cached(_all_dates)).all(axis=0))
+    if form == "time":
+        return ~np.isnan(column.cached(_all_times))
+    if not column.words.any():
+        return ~column.missing
+    readings, factors, units = column.cached(_amounts)
+    return ~np.isnan(readings.values(False) * factors) & _in_unit(units, _unit_of(units))
+
+
+def _amounts(column: Column) -> tuple[Readings, Floats, list[str]]:
+    pairs = zip(column.spellings, column.words.tolist(), strict=True)
+    amounts = [split_amount(text) if word else Amount(text) for text, word in pairs]
+    digits, factors, units = zip(*amounts, strict=True)
+    return Readings.of(strings(digits)), np.array(factors), list(units)
+
+
+def _unit_of(units: list[str]) -> str:
+    """A unit such as kg counts only if most cells have it, since 3a may be no amount at all."""
+    counts = Counter(filter(None, units))
+    if currencies := sorted(filter(is_currency, counts)):
+        return "/".join(currencies)
+    if "%" in counts:
+        return "%"
+    return next(iter(counts)) if len(counts) == 1 and 2 * counts.total() > len(units) else ""
+
+
+def _in_unit(units: list[str], unit: str) -> Flags:
+    fits = {found: found in ("", "%", unit) or is_currency(found) for found in set(units)}
+    return np.array([fits[found] for found in units])
+
+
+def _numbers(table: Table, column: Column, trained: Measured | None) -> Measured:
+    percent = trained is not None and trained.unit == "%"
+    if not (column.words.any() or column.two_readings or percent):
+        return Measured(column.numbers, "", COMMA if column.decimal_comma else "")
+    readings, factors, units = column.cached(_amounts)
+    found = _unit_of(units)
+    unit = found if trained is None or not trained.unit else trained.unit
+    convention = _decimal_mark(table, column, readings, trained)
+    values = readings.values(convention == COMMA) * factors
+    values = np.where(np.isnan(values), column.numbers, values)
+    values[~_in_unit(units, unit)] = np.nan
+    # A spreadsheet shows 45% but holds 0.45, and a file may have either.
+    signed = np.array(units) == "%"
+    if trained and not percent and np.abs(trained.values).max() <= 1:
+        values[signed] /= 100
+    elif unit == "%" and np.nanmax(np.abs(trained.values if trained else values[signed]), initial=0) > 1:
+        bare = values[~signed & ~np.isnan(values)]
+        if (np.abs(bare) <= 1).all() and (bare % 1).any():
+            values[~signed] = np.round(100 * values[~signed], 10)
+    return Measured(values, found, convention)
+
+
+def _decimal_mark(
+    table: Table, column: Column, readings: Readings, trained: Measured | None
+) -> str:
+    if column.declared in (POINT, COMMA):
+        return column.declared
+    for comma in (readings.decimal_comma(), column.decimal_comma):
+        if comma is not None:
+            return COMMA if comma else POINT
+    if trained and trained.convention:
+        return trained.convention
+    point, comma_read = np.abs(readings)
+    # Beside 950, a cell such as 1.250 may well count thousands.
+    hundreds = ((point == comma_read) & (point >= 100)).any()
+    table.reject(
+        column,
+        (point > comma_read) | ((point < comma_read) & hundreds),
+        f"has a decimal or a thousands mark; say which with {type_option(column, POINT, COMMA)}",
+    )
+    return ""
+
+
+def _all_dates(column: Column) -> Floats:
+    return np.array([*map(dates.read_date, column.spellings)]).T
+
+
+def _dates(table: Table, column: Column, trained: Measured | None) -> Measured:
+    readings = dict(zip(dates.ORDERS, column.cached(_all_dates), strict=True))
+    if column.declared in readings:
+        return Measured(readings[column.declared], "", column.declared)
+    counts = {order: np.count_nonzero(~np.isnan(days)) for order, days in readings.items()}
+    orders = [order for order in readings if counts[order] == max(counts.values())]
+    # Most dates with a year of two digits read backwards too, but then lie scattered over decades.
+    backwards = len(orders) > 1 and orders[-1] == "year-first"
+    known = trained.convention if trained else ""
+    if backwards and known != "year-first" and not _closer(readings[orders[-1]], readings[orders[0]]):
+        orders.pop()
+    first, last = readings[orders[0]], readings[orders[-1]]
+    doubtful = (first < last) | (first > last)
+    if not doubtful.any():
+        shown = counts["day-first"] != counts["month-first"] or orders == ["year-first"]
+        order = orders[0] if shown else ""
+    elif re.match(r"\d+\.", column.spelling(doubtful.argmax())):
+        order = orders[0]  # Those who write dates with stops put the day first.
+    elif (order := known) not in orders:
+        options = type_option(column, *orders)
+        table.reject(column, doubtful, f"leaves day and month in doubt; settle it with {options}")
+    days = readings.get(order, first)
+    if trained or column.declared:
+        serial = (column.numbers >= 10_000) & (column.numbers < 100_000)
+        days = np.where(serial, column.numbers - SERIAL_OF_1970, days)
+    return Measured(days, "", order)
+
+
+def _closer(days: Floats, others: Floats) -> bool:
+    found = ~np.isnan(days) & ~np.isnan(others)
+    return bool(found.sum() >= 10 and 2 * np.ptp(days[found]) < np.ptp(others[found]))
+
+
+def _all_times(column: Column) -> Floats:
+    return np.array([*map(dates.read_time, column.spellings)], np.float64)
+
+
+def _times(table: Table, column: Column, trained: Measured | None) -> Measured:
+    seconds = column.cached(_all_times)
+    colons = np.array([text.count(":") for text in column.spellings])
+    # Beside 1:02:03, a time such as 59:30 is in minutes and seconds.
+    shown = (colons == 2).any() and (seconds[colons == 1] > dates.DAY).any()
+    if shown or "minutes-first" in (column.declared, trained and trained.convention):
+        return Measured(np.where(colons == 1, seconds / 60, seconds), "", "minutes-first")
+    return Measured(seconds)
