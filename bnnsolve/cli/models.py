@@ -115,7 +115,7 @@ def predict(
     source = Source.open(data)
     if real := RealNetwork.open(model):
         encoder, files = real.encoder, [model]
-        table = source.read(header, encoder.familiar).typed(column_types(type))
+        table = source.read(header, encoder.hints).typed(column_types(type))
         with progress():
             labels, columns = real.predict(table), {}
     else:

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Signs, Singles, to_signs
+from bnnsolve.encoding import summary
 from bnnsolve.encoding.conditions import Condition, Constant
 from bnnsolve.encoding.features import Bit, Category, Feature, Letters, Number, is_ascending
 from bnnsolve.encoding.images import Pixels
 from bnnsolve.encoding.labels import Classes, Quantity
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells, images, limits
-from bnnsolve.tables.layout import Familiar
+from bnnsolve.tables.layout import ParseHints
 from bnnsolve.tables.table import Column, Table
 
-CELLS_AT_ONCE = 2**22  # rows are filled a few at a time, so that they stay in the cache
+CELLS_AT_ONCE = 2**22  # Rows are filled a few at a time, so that they stay in the cache.
 CONTEST_BITS = 51
 
 AnyFeature = Bit | Number | Category | Letters | Pixels
@@ -31,13 +32,13 @@ else:
 class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """An encoder turns a table's rows into a network's inputs, and its labels into classes."""
 
-    columns: list[str]  # of the training table, the label included
+    columns: list[str]  # Of the training table, with the label.
     named: bool
     label: str
     target: Target
     features: list[AnyFeature]
-    constants: int  # inputs fixed at +1, whose weights act as a bias
-    left_out: dict[str, str]  # the reason for each column
+    constants: int  # These inputs are fixed at +1, so their weights act as a bias.
+    left_out: dict[str, str]  # The reason for each column.
     decimal_comma: bool = False
 
     def __post_init__(self) -> None:
@@ -58,27 +59,30 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @staticmethod
     def for_bits(width: int, classes: int) -> "Encoder":
-        """The contest's layout: the inputs as they are, then the number of the class."""
+        """Return the contest's layout: the inputs as they are, then the number of the class."""
         columns = [str(position) for position in range(width + 1)]
         target = Classes([str(number) for number in range(classes)])
         return Encoder(columns, False, columns[-1], target, [*map(Bit, columns[:-1])], 0, {})
 
     @property
     def width(self) -> int:
+        """The width is the number of a network's inputs."""
         return sum(feature.width for feature in self.features) + self.constants
 
     @property
     def real_width(self) -> int:
+        """The real width is the number of the study's inputs."""
         return sum(feature.real_width for feature in self.features)
 
     @property
     def groups(self) -> Ints:
-        """For each input, the number of the group that noise replaces as one."""
+        """Each input belongs to a numbered group, which noise redraws as one."""
         sizes = [size for feature in self.features for size in feature.group_sizes]
         return np.repeat(np.arange(len(sizes) + 1), [*sizes, self.constants])
 
     @property
     def classes(self) -> Classes:
+        """The classes are the target, unless that is a quantity."""
         if not isinstance(self.target, Classes):
             raise InputError(f"the target {self.label!r} is a quantity, not a set of classes")
         return self.target
@@ -115,21 +119,24 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return parts
 
     @property
-    def familiar(self) -> Familiar:
+    def hints(self) -> ParseHints:
+        """The hints help to read a file of new rows, which may be too short to show its layout."""
         names = {cells.fold(name) for name in self.columns if self.named}
-        values = {
-            v for feature in self.features if isinstance(feature, Category) for v in feature.values
-        }
-        return Familiar(
-            names, values, (len(self.columns), len(self.columns) - 1), self.decimal_comma
-        )
+        categories = (feature for feature in self.features if isinstance(feature, Category))
+        values = {cells.fold(value) for feature in categories for value in feature.values if value}
+        widths = len(self.columns), len(self.columns) - 1
+        return ParseHints(names, values, widths, self.decimal_comma)
+
+    familiar = hints
 
     def signs(self, table: Table) -> Signs:
+        """Return each row's inputs for a network."""
         return self._spread(
             table, self.width, np.int8, lambda f, column: to_signs(f.bits(table, column))
         )
 
     def reals(self, table: Table) -> Singles:
+        """Return each row's inputs for the study."""
         return self._spread(
             table, self.real_width, np.float32, lambda f, column: f.reals(table, column)
         )
@@ -143,7 +150,7 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ) -> NDArray[Any]:
         """Encode each distinct cell, and copy that to its rows. Any further inputs are 1."""
         limits.check_encoding(table.source, len(table), width, np.dtype(kind).itemsize)
-        columns = self._locate(table, [feature.name for feature in self.features])
+        columns = self.input_columns(table)
         blocks = [np.ascontiguousarray(part, kind) for part in map(encode, self.features, columns)]
         inputs = np.empty((len(table), width), kind)
         step = max(4096, CELLS_AT_ONCE // width)
@@ -156,14 +163,19 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return inputs
 
     def targets(self, table: Table) -> NDArray[Any]:
-        """Class numbers for classes, and the values themselves for a quantity."""
+        """Return each row's class number, or its value if the target is a quantity."""
         return self.target.encode(table, self.label_column(table))
 
     def label_column(self, table: Table) -> Column:
+        """Return the table's column of labels."""
         return self._locate(table, [self.label])[0]
 
+    def input_columns(self, table: Table) -> list[Column]:
+        """Return the table's column for each feature."""
+        return self._locate(table, [feature.name for feature in self.features])
+
     def match(self, table: Table) -> dict[str, Column]:
-        """The table's column for each of training's: by name if both have names, else in order."""
+        """Pair training's columns with the table's: by name if both have names, else in order."""
         if images.image_column(table) and not isinstance(self.features[0], Pixels):
             table = images.contest_rows(table) if self.is_contest else images.flattened(table)
         if self.named and table.named:
@@ -191,20 +203,31 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def describe(self, table: Table) -> list[str]:
         """Return the summary's lines on the label and the columns of the training `table`."""
-        types: dict[str, list[str]] = {}
-        for feature in self.features:
-            types.setdefault(feature.type_name, []).append(feature.name)
-        typed = [f"{kind}: {', '.join(names[:8])}" for kind, names in types.items()]
-        return [f"label: column {self.label!r}", *typed, *self.dropped]
+        label = repr(self.label) if self.named else self.label
+        return [
+            *summary.describe_label(label, self.target, table, self.label_column(table)),
+            *summary.describe_types(self.features),
+            *self.dropped,
+        ]
 
     @property
     def dropped(self) -> list[str]:
-        """These lines name the columns that were left out, and say why."""
-        return [f"left out as {reason}: column {name}" for name, reason in self.left_out.items()]
+        """These lines say which columns were left out and why, and what else was lost."""
+        return list(summary.describe_losses(self.features, self.left_out))
 
     def notes(self, table: Table) -> list[str]:
-        """Say what is worth knowing about new rows."""
-        return list(table.notes)
+        """Say what was skipped in a file of new rows, and how they are unlike the training rows."""
+        pairs = zip(self.features, self.input_columns(table), strict=True)
+        remarks = [(f.name, remark) for f, column in pairs for remark in f.remarks(table, column)]
+        label = self.match(table).get(self.label)
+        numbered = (
+            label and isinstance(self.target, Classes) and self.target.holds_class_numbers(label)
+        )
+        if numbered and self.classes.names != ["0", "1"]:
+            remarks.append(
+                (self.label, "has 0 for {!r} and 1 for {!r}".format(*self.classes.names))
+            )
+        return [*table.notes, *summary.about_columns(remarks)]
 
     def to_json(self) -> dict[str, Any]:
         stored: dict[str, Any] = msgspec.to_builtins(self)

@@ -1,95 +1,104 @@
 """Fitting an encoder to the training rows."""
 
-import heapq
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import msgspec
 import numpy as np
 
 from bnnsolve.arrays import Floats
+from bnnsolve.encoding.cuts import choose_cuts
 from bnnsolve.encoding.encoder import CONTEST_BITS, AnyFeature, Encoder
 from bnnsolve.encoding.features import (
     Bit,
     Category,
     Letters,
     Number,
+    bit_values,
     letters_by_position,
     mean_and_deviation,
     missing_bits,
-    numbers_of,
+    ordered_values,
 )
 from bnnsolve.encoding.images import Pixels
 from bnnsolve.encoding.labels import Classes, Quantity, is_continuous
 from bnnsolve.errors import InputError
-from bnnsolve.tables import images
-from bnnsolve.tables.columns import Role, is_numeric, role_of
+from bnnsolve.tables import cells, images, limits
+from bnnsolve.tables.columns import FEW_VALUES, Role, ordered_form, role_of
+from bnnsolve.tables.ordered import Form, measure
+from bnnsolve.tables.spellings import Vocabulary
 from bnnsolve.tables.table import Column, Table
 
-THERMOMETER_BITS = 384  # shared among the numeric columns
-MOST_LEVELS = 24
-MOST_CATEGORIES = 200  # in one column; rarer values count as missing
-RARE_LETTER = 0.005  # a letter rarer than this at its position counts as missing
+MOST_VALUES = 5000  # Of one category. Rarer values share an input.
+ROWS_FOR_A_VALUE = 20_000  # In a long table, a value needs one row in this many for an input.
+RARE_LETTER = 0.005  # A letter that is rarer than this at its position counts as missing.
+LABEL_NAMES = ("y", "label", "class", "target")
+FORMS: dict[Role, Form] = {Role.NUMBER: "number", Role.DATE: "date", Role.TIME: "time"}
 
 
 @dataclass(frozen=True)
 class Columns:
-    """A user's choice of columns, each by its name or its number from 0."""
+    """The user chooses columns, each by its name or its number from 0, and how they are read."""
 
     label: str | None = None
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
-    types: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict)  # Each is one of `table.TYPES`.
     bias: bool | None = None  # None gives one to all but the contest's rows.
-    one_vs_rest: str | None = None
+    one_vs_rest: str | None = None  # This label is class 0, and all the others are class 1.
     pixel_groups: int | Literal["contest"] | None = None
 
     def label_in(self, table: Table) -> Column:
+        """Return the label column. The last is the default, unless another may well be meant."""
+        table = table.typed(self.types)
         if len(table.columns) < 2:
             raise InputError(
                 f"{table.source}: one column only, but training needs inputs and a label"
             )
         if self.label is not None:
             return table.columns[table.find(self.label)]
-        if all(map(is_numeric, self._chosen(table, table.columns[-1]))):
-            return table.columns[-1]
+        last = table.columns[-1]
+        if last.declared == "category" or cells.fold(last.name) in LABEL_NAMES:
+            return last
+        if all(
+            c.declared or ordered_form(c) or c.missing.all() for c in self._chosen(table, last.name)
+        ):
+            return last
         raise InputError(
-            f"{table.source}: say which column is the label with --label; {table.listing()}"
+            f"{table.source}: say which column is the label with `label`; {table.listing()}"
         )
 
     def inputs_in(self, table: Table) -> list[Column]:
-        return self._chosen(table, self.label_in(table))
+        """Return the chosen columns but for the label."""
+        return self._chosen(table.typed(self.types), self.label_in(table).name)
 
     def check_against(self, table: Table, encoder: Encoder, owner: Path) -> None:
-        """Starting weights fix their columns, so options may repeat but not change them."""
-        found = encoder.match(table)
-        if self.label is not None and found.get(encoder.label) is not self.label_in(table):
+        """Refuse options that would change the columns of starting weights."""
+        found = {name: column.name for name, column in encoder.match(table).items()}
+        if self.label is not None and found.get(encoder.label) != self.label_in(table).name:
             raise InputError(f"{owner} predicts column {encoder.label!r}, not {self.label!r}")
-        offered = set(map(id, self._chosen(table, None)))
+        offered = {column.name for column in self._chosen(table, None)}
         for feature in encoder.features if self.drop or self.keep else ():
-            if id(found.get(feature.name)) not in offered:
+            if found.get(feature.name) not in offered:
                 raise InputError(f"{owner} needs column {feature.name!r}, which is left out")
 
-    def _chosen(self, table: Table, label: Column | None) -> list[Column]:
-        kept = _positions(table, self.keep) or set(range(len(table.columns)))
-        columns = [table.columns[i] for i in sorted(kept - _positions(table, self.drop))]
-        return [column for column in columns if column is not label]
-
-
-def _positions(table: Table, choices: Sequence[str]) -> set[int]:
-    """A choice may be a list with commas, unless a column's name is spelled that way."""
-    lists = ([c] if table.position(c) is not None else c.split(",") for c in choices)
-    return {table.find(name.strip()) for names in lists for name in names}
+    def _chosen(self, table: Table, label: str | None) -> list[Column]:
+        kept = set(table.find_all(self.keep) or range(len(table.columns)))
+        columns = [table.columns[i] for i in sorted(kept - set(table.find_all(self.drop)))]
+        return [column for column in columns if column.name != label]
 
 
 def fit_classes(table: Table, columns: Columns) -> Classes:
+    """Find the classes of the chosen label."""
     label = columns.label_in(table)
     if is_continuous(label):
         raise InputError(
             f"{table.source}: the label column {label.name!r} is continuous, and a binary network "
-            "predicts classes; choose another with --label, or run `bnnsolve study` for regression"
+            "predicts classes; choose another with `label`, or run `bnnsolve study` for regression"
         )
     classes = Classes.fit(table, label)
     if columns.one_vs_rest is None:
@@ -100,119 +109,174 @@ def fit_classes(table: Table, columns: Columns) -> Classes:
 def fit_encoder(
     table: Table, columns: Columns, target: Classes | Quantity, kind: str = "binary"
 ) -> Encoder:
-    if columns.pixel_groups is not None and not images.image_column(table):
-        images.contest_images(table)
+    """Fit the encoder for a kind of network. A sparse one has thresholds in place of constants."""
     if columns.pixel_groups == "contest":
         table, columns = images.contest_rows(table), Columns(bias=columns.bias)
-    inputs = columns.inputs_in(table)
     features: list[AnyFeature]
-    left_out: dict[str, str]
+    label, left_out = columns.label_in(table), dict[str, str]()
     if pictures := images.image_column(table):
-        features, left_out, contest = [Pixels.fit(table, pictures, columns.pixel_groups)], {}, False
-    elif _all_bits(table, inputs):
-        features, left_out = [*map(_fit_bit, inputs)], {}
-        contest = len(features) == CONTEST_BITS
-    else:
-        roles = [role_of(table, column, forced=bool(columns.keep)) for column in inputs]
-        levels = min(MOST_LEVELS, max(1, THERMOMETER_BITS // max(1, roles.count(Role.NUMBER))))
-        features, left_out = [], {}
-        for column, role in zip(inputs, roles, strict=True):
-            if role is Role.NUMBER:
-                features.append(_fit_number(table, column, levels))
-            elif role is Role.CATEGORY:
-                features.append(_fit_category(column))
-            elif role is Role.LETTERS:
-                features.append(_fit_letters(column))
-            else:
-                left_out[column.name] = role.value
-        contest = False
+        features = [Pixels.fit(table, pictures, columns.pixel_groups)]
+    elif columns.pixel_groups is not None:
+        raise InputError(f"{table.source} holds no images, so `pixel_groups` does not apply")
+    elif not (features := [*_fit_bits(table, columns)]):
+        features, left_out = _fit_columns(table, columns, target, kind)
+    contest = len(features) == CONTEST_BITS and isinstance(features[0], Bit)
     biased = kind == "binary" and (not contest if columns.bias is None else columns.bias)
     constants = _count_constants(sum(feature.width for feature in features)) if biased else 0
+    return Encoder(
+        table.names,
+        table.named,
+        label.name,
+        target,
+        features,
+        constants,
+        left_out,
+        table.decimal_comma,
+    )
+
+
+def _fit_bits(table: Table, columns: Columns) -> list[Bit]:
+    """Return a bit for each input if all are -1 and +1, or all 0 and 1, and otherwise none.
+
+    In a file of signs like the contest's, a very few other cells are slips, and an error.
+    """
+    inputs = columns.inputs_in(table)
+    if any(column.declared or len(column.numbers) > 1000 for column in inputs):
+        return []
+    # Only where the width is fixed can a missing bit have no input of its own.
+    fixed = len(inputs) == CONTEST_BITS or columns.bias is False
+    like_contest = len(inputs) == CONTEST_BITS or (table.row_word == "line" and not table.named)
+    size = len(table) * len(inputs)
+    few = max(1, size / 1000) if size >= 200 else 0
+    values = [bit_values(column, cells.BOOLEANS) for column in inputs]
+    for low in (-1, 0):
+        odd = [
+            (column, (found != low) & (found != 1))
+            for column, found in zip(inputs, values, strict=True)
+        ]
+        if (count := sum(column.counts[strays].sum() for column, strays in odd)) > few:
+            continue
+        for column, strays in odd:
+            slips = strays & ~missing_bits(column)
+            if low == -1 and like_contest:
+                table.reject(column, slips, "is not -1 or 1, as the other inputs are")
+            elif column.counts[slips].any():
+                return []
+        if count and not fixed:
+            return []
+        strict = len(inputs) == CONTEST_BITS or (low == -1 and like_contest)
+        return [
+            Bit(
+                column.name,
+                bool(column.counts[found > 0].sum() > column.counts[found <= 0].sum()),
+                strict,
+            )
+            for column, found in zip(inputs, values, strict=True)
+        ]
+    return []
+
+
+def _fit_columns(
+    table: Table, columns: Columns, target: Classes | Quantity, kind: str
+) -> tuple[list[AnyFeature], dict[str, str]]:
+    """Return the features of an ordinary table, and why each other column is left out."""
+    features: dict[str, AnyFeature] = {}
+    numbers: dict[str, Floats] = {}
+    left_out: dict[str, str] = {}
+    for column in columns.inputs_in(table):
+        role, feature = role_of(table, column, forced=bool(columns.keep)), None
+        if role in FORMS:
+            feature, values = _fit_number(table, column, FORMS[role])
+            if feature:
+                numbers[column.name] = values
+        elif role is Role.LETTERS:
+            feature = _fit_letters(column)
+        elif role is Role.CATEGORY:
+            feature = _fit_category(column, forced=bool(columns.keep or column.declared))
+        if feature:
+            features[column.name] = feature
+        else:
+            dropped = role in (Role.IDENTIFIER, Role.TEXT)
+            left_out[column.name] = (role if dropped else Role.CONSTANT).value
     if not features:
         reasons = "".join(f"; {name!r} is {reason}" for name, reason in list(left_out.items())[:5])
         raise InputError(f"{table.source}: no column to learn from{reasons}")
-    label = columns.label_in(table).name
-    return Encoder(
-        table.names, table.named, label, target, features, constants, left_out, table.decimal_comma
+    labels = target.encode(table, columns.label_in(table)) if isinstance(target, Classes) else None
+    cuts = choose_cuts([*numbers.values()], labels, kind) if numbers else []
+    for name, thresholds in zip(numbers, cuts, strict=True):
+        features[name] = msgspec.structs.replace(features[name], thresholds=thresholds)
+    return list(features.values()), left_out
+
+
+def _fit_number(table: Table, column: Column, form: Form) -> tuple[Number | None, Floats]:
+    """Return a number whose cut points are yet to be chosen, unless it is constant, and its rows."""
+    values, unit, convention = measure(table, column, form)
+    # One word in many rows, such as "not tested", is how this column says that a value is missing.
+    words = np.flatnonzero(np.isnan(values) & ~column.missing & (column.counts > 0))
+    spellings = {cells.fold(column.spelling(code)) for code in words[:FEW_VALUES]}
+    gap = spellings.pop() if len(spellings) == 1 and column.counts[words].sum() >= 3 else ""
+    rows = ordered_values(table, column, values, form, gap).take(column.codes)
+    found = rows[~np.isnan(rows)]
+    missing = len(found) < len(rows)
+    if not len(found) or (found.min() == found.max() and not missing):
+        return None, rows
+    span = float(found.min()), float(found.max())
+    mean, deviation = (
+        mean_and_deviation(table, column, found) if span[0] < span[1] else (span[0], 1)
     )
-
-
-def _all_bits(table: Table, inputs: Sequence[Column]) -> bool:
-    """Whether the inputs are all -1/+1 or all 0/1, but for a very few missing ones.
-
-    In a file of many such cells, a very few others are slips, and an error.
-    """
-    size = len(table) * len(inputs)
-    few = max(1, size / 1000) if size >= 200 else 0
-    for low in (-1, 0):
-        odd = [(column, (column.numbers != low) & (column.numbers != 1)) for column in inputs]
-        if sum(column.counts[strays].sum() for column, strays in odd) > few:
-            continue
-        faults = [(column, strays & ~missing_bits(column)) for column, strays in odd]
-        count = sum(column.counts[faulty].sum() for column, faulty in faults)
-        # Several numbers among zeros and ones may well be counts.
-        if count and ((low == 0 and count > 1) or inputs[0].texts is None):
-            return False
-        for column, faulty in faults:
-            table.reject(column, faulty, f"is not {low} or 1, as the other inputs are")
-        return True
-    return False
-
-
-def _fit_bit(column: Column) -> Bit:
-    ones, others = (column.counts[side].sum() for side in (column.numbers > 0, column.numbers <= 0))
-    return Bit(column.name, bool(ones > others))
-
-
-def _fit_number(table: Table, column: Column, levels: int) -> Number:
-    values = numbers_of(table, column)[column.codes]
-    missing = bool(np.isnan(values).any())
-    values = values[~np.isnan(values)]
-    return Number(
+    whole = not (found % 1).any()
+    number = Number(
         column.name,
-        *mean_and_deviation(table, column, values),
-        _thresholds(values, levels),
+        mean,
+        deviation,
+        [mean],
         missing,
-        span=(float(values.min()), float(values.max())),
-        whole=bool((values % 1 == 0).all()),
+        form,
+        unit,
+        span,
+        whole,
+        convention,
+        column.declared,
+        gap,
     )
+    return number, rows
 
 
-def _thresholds(values: Floats, levels: int) -> list[float]:
-    """Cuts between neighbouring values, at quantiles in which no one value outweighs a level.
-
-    Plain quantiles would spend every level of a column that is mostly zeros on zero.
-    """
-    distinct, counts = np.unique(values, return_counts=True)
-    mass = np.minimum(counts, len(values) / levels).astype(np.float64)
-    shares = np.cumsum(mass)[:-1] / mass.sum()
-    wanted = np.arange(1, levels + 1) / (levels + 1)
-    gaps = np.unique([np.abs(shares - share).argmin() for share in wanted])
-    return [float(cut) for cut in distinct[gaps] / 2 + distinct[gaps + 1] / 2]
-
-
-def _fit_category(column: Column) -> Category:
-    counts = column.key_counts
-    commonest = set(heapq.nsmallest(MOST_CATEGORIES, counts, key=lambda key: (-counts[key], key)))
+def _fit_category(column: Column, forced: bool) -> Category | None:
+    """Give each value an input. Among many values, the rare ones share one."""
+    vocabulary = Vocabulary.of(column)
+    counts, rows = vocabulary.counts, len(column.codes)
+    if len(counts) < 2:
+        return None
+    kept = sorted(counts, key=lambda value: (-counts[value], value))
+    least = max(2, rows // ROWS_FOR_A_VALUE)
+    # The values of one column take at most a quarter of the memory that encoded rows may have.
+    most = min(MOST_VALUES, limits.MOST_ENCODED_BYTES // 4 // rows)
+    if len(kept) > (200 if forced else FEW_VALUES):
+        kept = [value for value in kept[:most] if counts[value] >= least] or kept[:200]
+    values = {*kept, *counts.keys() & {""}}
     spellings = {
-        column.spelling(code): key
-        for code, key in enumerate(column.keys)
-        if key in commonest and column.counts[code] and column.spelling(code) != key
+        text: value for text, value in sorted(vocabulary.merged.items()) if value in values
     }
-    return Category(column.name, sorted(commonest), dict(sorted(spellings.items())))
+    return Category(column.name, sorted(values), spellings, True, len(counts) - len(values))
 
 
 def _fit_letters(column: Column) -> Letters:
-    keys, counts = list(column.key_counts), np.array([*column.key_counts.values()])
-    least = RARE_LETTER * counts.sum()
+    counts: Counter[str] = Counter()
+    for key, count in zip(column.keys, column.counts.tolist(), strict=True):
+        counts[key] += count
+    del counts[""]
+    length = len(max(counts, key=counts.__getitem__, default=" "))
+    keys = [key for key in +counts if len(key) == length]
+    rows = np.array([counts[key] for key in keys])
     alphabets = [
-        "".join(map(chr, np.flatnonzero(np.bincount(letters, counts) >= least)))
-        for letters in letters_by_position(keys, len(keys[0]))
+        "".join(map(chr, np.flatnonzero(np.bincount(letters, rows) >= RARE_LETTER * rows.sum())))
+        for letters in letters_by_position(keys, length)
     ]
     return Letters(column.name, alphabets)
 
 
 def _count_constants(width: int) -> int:
-    """Enough to shift a sum by twice its spread, and to make the width odd, so no sum is 0."""
+    """Return enough to shift a sum by twice its spread, and to make the width odd, so no sum is 0."""
     constants = 2 * math.isqrt(width)
     return constants + (width + constants + 1) % 2

@@ -1,95 +1,118 @@
 """The column to be predicted: a set of classes, or a quantity."""
 
 import math
-from collections import Counter, defaultdict
+import re
 
 import msgspec
 import numpy as np
 
 from bnnsolve.arrays import Floats, Ints, Singles
-from bnnsolve.encoding.features import mean_and_deviation, numbers_of
+from bnnsolve.encoding.features import mean_and_deviation, ordered_values
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells, limits
-from bnnsolve.tables.columns import FEW_VALUES, is_numeric
-from bnnsolve.tables.table import Column, Table
+from bnnsolve.tables.columns import FEW_VALUES, are_codes, ordered_form
+from bnnsolve.tables.ordered import measure
+from bnnsolve.tables.spellings import Vocabulary, look_up
+from bnnsolve.tables.table import Column, Table, type_option
+
+NO_LABEL = "is missing, but every row needs a label"
 
 
 class Classes(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    names: list[str]  # as the training file spells them, in the order of the network's classes
-    rest: list[str] = []  # With one class against the rest, the labels that make up class 1.
+    """The classes of a network are numbered from 0."""
 
-    def one_vs_rest(self, table: Table, label: str) -> "Classes":
-        """Return two classes: `label`, and all the others."""
-        chosen = Column.of("one_vs_rest", np.array([label], dtype=object))
-        (number,) = self.encode(Table.of(table.source, [chosen], named=True), chosen)
-        name, others = self.names[number], self.names[:number] + self.names[number + 1 :]
-        return Classes([name, "1" if name == "0" else f"not {name}"], others)
+    names: list[str]  # As the training file spells them.
+    rest: list[str] = []  # With one class against the rest, the labels that make up class 1.
+    exact: bool = False  # Otherwise labels that are the same float are the same class.
 
     @staticmethod
     def fit(table: Table, column: Column) -> "Classes":
-        keys = class_keys(table, column)
-        used = np.flatnonzero(column.counts).tolist()
-        count = len({keys[code] for code in used})
-        place = f"{table.source}: the label column {column.name!r}"
-        if count < 2:
-            only = column.spelling(column.codes[0])
-            raise InputError(f"{place} has a single class, {only!r}; training needs two or more")
-        if count > max(FEW_VALUES, len(table) / 2) and not _is_numbering(column):
+        """Find the classes of a label column, in numeric and then alphabetical order."""
+        _check_labels(table, column)
+        vocabulary = Vocabulary.of(column)
+        counts, place = vocabulary.counts, f"{table.source}: the label column {column.name!r}"
+        if len(counts) > max(FEW_VALUES, len(table) / 2) and not _is_numbering(column):
             raise InputError(
-                f"{place} has {count} different values in {len(table)} rows, "
-                "so it is no set of classes; choose another with --label"
+                f"{place} has {len(counts)} different values in {len(table)} rows, "
+                "so it is no set of classes; choose another with `label`"
             )
-        limits.check_classes(place, count, "merge some, or choose another with --label")
-        spellings: dict[str, Counter[str]] = defaultdict(Counter)
-        for code in used:
-            spellings[keys[code]][column.spelling(code)] += column.counts[code]
-        sizes = {key: counts.total() for key, counts in spellings.items()}
-        lone_first = sizes.pop(keys[column.codes[0]]) == 1 < min(sizes.values())
-        if lone_first and table.lines[0] == table.guessed_line:
-            cause = (
-                "labels no other row; say whether the first row is a header with --header or "
-                "--no-header"
+        if len(counts) < 2:
+            (only,) = counts
+            raise InputError(f"{place} has a single class, {only!r}; training needs two or more")
+        limits.check_classes(place, len(counts), "merge some, or choose another with `label`")
+        for rare, usual in vocabulary.doubts:
+            raise InputError(
+                f"{place} has {usual!r} in {counts[usual]} rows and {rare!r} in {counts[rare]}; "
+                f"keep them apart with {type_option(column, 'category')}, or merge them with "
+                f"{type_option(column, 'caseless')}"
             )
-            table.reject(column, column.words & (np.arange(len(keys)) == column.codes[0]), cause)
-        ordered = sorted(spellings, key=_numbers_first)
-        return Classes([spellings[key].most_common(1)[0][0] for key in ordered])
+        lone = [name for name, count in counts.items() if count == 1]
+        if lone == [column.spelling(column.codes[0])] and table.lines[0] == table.guessed_line:
+            table.reject(
+                column,
+                column.words & (np.arange(len(column.numbers)) == column.codes[0]),
+                "labels no other row; say whether the first row is a header with `header=True` or "
+                "`header=False`",
+            )
+        return Classes(sorted(counts, key=_numbers_first), exact=True)
+
+    def one_vs_rest(self, table: Table, label: str) -> "Classes":
+        """Return two classes: `label`, and all the others."""
+        (number,) = look_up(Column.of("", np.array([label], object)), self.names, {})
+        if number < 0:
+            raise InputError(
+                f"{table.source}: `one_vs_rest` is {label!r}, but the labels are {self._listing()}"
+            )
+        name, others = self.names[number], self.names[:number] + self.names[number + 1 :]
+        return Classes([name, "1" if name == "0" else f"not {name}"], others, exact=True)
 
     def encode(self, table: Table, column: Column) -> Ints:
-        """Each row's class number. An inexact spelling must fit exactly one class."""
-        table.reject(column, column.missing, "is missing, but every row needs a label")
-        if self.rest:
-            return np.minimum(Classes([self.names[0], *self.rest]).encode(table, column), 1)
-        exact = {name: number for number, name in enumerate(self.names)}
-        loose = defaultdict(list)
-        for number, key in enumerate(
-            Column.of("", np.array(self.names, dtype=object)).keys_by_row()
-        ):
-            loose[key].append(number)
-
-        def match(code: int, key: str) -> int:
-            fits = loose[key]
-            return exact.get(column.spelling(code), fits[0] if len(fits) == 1 else -1)
-
-        numbers = np.array([match(code, key) for code, key in enumerate(column.keys)])
-        known = ", ".join(map(repr, self.names[:12])) + ", ..." * (len(self.names) > 12)
-        table.reject(column, numbers < 0, f"is not one of the network's classes ({known})")
+        """Return each row's class number. An inexact spelling must fit exactly one class."""
+        if self.holds_class_numbers(column):
+            numbers = np.nan_to_num(column.numbers, nan=-1).astype(np.int64)
+        elif self.rest:
+            found = look_up(column, [self.names[0], *self.rest], {})
+            numbers = np.where((found < 0) & column.missing, -1, found != 0)
+        else:
+            numbers = look_up(column, self.names, {})
+        if not self.exact:
+            for number, name in enumerate(self.names):
+                numbers[(numbers < 0) & (column.numbers == cells.number(name))] = number
+        table.reject(column, (numbers < 0) & column.missing, NO_LABEL)
+        cause = f"is not one of the network's classes ({self._listing()})"
+        table.reject(column, numbers < 0, cause)
         return numbers.take(column.codes)
 
+    def holds_class_numbers(self, column: Column) -> bool:
+        """Say whether a file has 0 for the one class and 1 for the rest, in place of the labels."""
+        if not self.rest or column.words.any():
+            return False
+        found = set(column.numbers[~column.missing].tolist())
+        labels = {cells.number(cells.answer(name)) for name in (self.names[0], *self.rest)}
+        return found <= {0, 1} and (not found <= labels or (len(found) == 2 < len(self.rest) + 1))
+
+    def _listing(self) -> str:
+        return ", ".join(map(repr, self.names[:12])) + ", ..." * (len(self.names) > 12)
+
     def outputs(self, numbers: Ints) -> Singles:
-        """What a real-valued network should put out: a 1-of-n code."""
+        """Return what a real-valued network should put out, which is a 1-of-n code."""
         return np.eye(len(self.names), dtype=np.float32)[numbers]
 
     def decode(self, outputs: Singles) -> Ints:
+        """Return the class that has the largest output in each row."""
         numbers: Ints = outputs.argmax(axis=1)
         return numbers
 
 
 class Quantity(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A quantity is a number that the study predicts by regression."""
+
     mean: float
     deviation: float
 
     @staticmethod
     def fit(table: Table, column: Column) -> "Quantity":
+        """Measure the mean and the spread of a target column."""
         values = Quantity.encode(table, column)
         if values.min() == values.max():
             raise InputError(f"{table.source}: the target {column.name!r} is constant")
@@ -97,47 +120,61 @@ class Quantity(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @staticmethod
     def encode(table: Table, column: Column) -> Floats:
+        """Return each row's value."""
         table.reject(column, column.missing, "is missing, but every row needs a target")
-        return numbers_of(table, column).take(column.codes)
+        values = measure(table, column, "number").values
+        return ordered_values(table, column, values, "number").take(column.codes)
 
     def outputs(self, values: Floats) -> Singles:
-        """What a real-valued network should put out: the standardised value."""
+        """Return what a real-valued network should put out, which is the standardised value."""
         return ((values[:, None] - self.mean) / self.deviation).astype(np.float32)
 
     def decode(self, outputs: Singles) -> Floats:
+        """Return the values that standardised outputs stand for."""
         return outputs[:, 0].astype(np.float64) * self.deviation + self.mean
 
 
-def class_keys(table: Table, column: Column) -> list[str]:
-    """One key for each distinct cell, equal for the spellings of one class."""
-    table.reject(column, column.missing, "is missing, but every row needs a label")
-    broken = np.array(["\n" in column.spelling(code) for code in range(len(column.keys))])
+def _check_labels(table: Table, column: Column) -> None:
+    """Refuse labels that are missing or damaged. The user's type makes any text a label."""
+    texts = column.spellings
+    table.reject(column, np.array([not text for text in texts]), NO_LABEL)
+    broken = np.array(["\n" in text for text in texts])
     table.reject(column, broken, "spans lines; is a quote left open?")
-    if is_numeric(column):
-        table.reject(column, column.words, "is a word among numbered classes")
-    # In an alphabet, a and A are different classes. Elsewhere letter case is a slip.
-    if len(set(column.keys)) > FEW_VALUES and all(len(key) == 1 for key in column.keys):
-        return [column.spelling(code) for code in range(len(column.keys))]
-    return column.keys
+    if column.declared == "category":
+        return
+    gaps = column.missing & np.array([cells.fold(text) in cells.MISSING for text in texts])
+    or_class = f"; if it is a class, say so with {type_option(column, 'category')}"
+    if ordered_form(column) == "number" and not np.isnan(column.numbers).all():
+        table.reject(column, column.missing, NO_LABEL + or_class)
+        table.reject(column, column.words, "is a word among numbered classes" + or_class)
+    # NA is a label if it is as common as a class, or stands among other codes such as EU.
+    among_codes = all(re.fullmatch("[A-Z][A-Za-z]?", text) for text in texts if text)
+    among_codes &= sum(len(text) == 2 and cells.fold(text) != "no" for text in texts) > 1
+    common = column.counts * np.count_nonzero(column.counts) >= len(table) / 4
+    named = np.array([cells.fold(text) in ("na", "null") for text in texts])
+    table.reject(column, gaps & ~(named & (among_codes | common)), NO_LABEL + or_class)
 
 
 def is_continuous(column: Column) -> bool:
-    if not is_numeric(column):
+    """Say whether a label column holds a quantity, and not the numbers of classes."""
+    if ordered_form(column) != "number":
         return False
     values = np.unique(column.numbers[(column.counts > 0) & ~np.isnan(column.numbers)])
+    if not len(values):
+        return np.count_nonzero(column.counts) > FEW_VALUES  # These are amounts, such as $5.
     if (values != np.floor(values)).any():
         return len(values) > min(FEW_VALUES / 2, len(column.codes) / 2)
     many = min(FEW_VALUES, max(FEW_VALUES / 2, len(column.codes) / 2))
-    return len(values) > many and not _is_numbering(column)
+    return len(values) > many and not _is_numbering(column) and not are_codes(column)
 
 
 def _is_numbering(column: Column) -> bool:
-    """Whether the values are 0, 1, 2, ... or 1, 2, 3, ..., each in about as many rows."""
+    """Say whether the values are 0, 1, 2, ... or 1, 2, 3, ..., each in about as many rows."""
     values, counts = np.unique(column.numbers[column.codes], return_counts=True)
     consecutive = values[0] in (0, 1) and (np.diff(values) == 1).all()
     return bool(consecutive and counts.min() >= max(2, counts.max() / 20))
 
 
-def _numbers_first(key: str) -> tuple[float, str]:
-    number, _ = cells.readings(key)
-    return (math.inf if math.isnan(number) else number), key
+def _numbers_first(name: str) -> tuple[float, str, str]:
+    number = cells.number(cells.key(name))
+    return (math.inf if math.isnan(number) else number), cells.key(name), name

@@ -111,7 +111,7 @@ class StoredModel:
         if self.record:
             if header is None and self.trained_on(source):
                 header = self.record.data.header
-            return source.read(header, self.model.encoder.familiar)
+            return source.read(header, self.model.encoder.hints)
         table, shape = source.read(header), self.model.network.architecture
         if image_column(table) and shape.inputs == CONTEST_INPUTS:
             return table

@@ -124,7 +124,7 @@ class StudyData:
         rows = table.take(kept)
         encoder = fit_encoder(rows, columns, fit_target(rows))
         halves = hold_out(strata[kept], sequence_groups(rows), 0.5, settings.seed + 1)
-        test_rows = test_source.read(header, encoder.familiar) if test_source else table.take(held)
+        test_rows = test_source.read(header, encoder.hints) if test_source else table.take(held)
         # Faults in the test rows should show now, not after minutes of training.
         encoder.reals(test_rows)
         if len(np.unique(encoder.targets(test_rows))) < 2:

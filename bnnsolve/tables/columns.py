@@ -57,7 +57,7 @@ def role_of(table: Table, column: Column, forced: bool = False) -> Role:
     if form == "number":
         well_filled = distinct * WELL_FILLED <= len(table)
         named = bool(_ID_NAME.search(column.name)) and _is_whole(column)
-        if (well_filled or distinct <= FEW_VALUES) and _are_codes(column):
+        if (well_filled or distinct <= FEW_VALUES) and are_codes(column):
             return Role.CATEGORY
         if named and well_filled and distinct > FEW_VALUES:
             return Role.CATEGORY
@@ -120,7 +120,7 @@ def _is_whole(column: Column) -> bool:
     return not column.words.any() and not (column.numbers[~column.missing] % 1).any()
 
 
-def _are_codes(column: Column) -> bool:
+def are_codes(column: Column) -> bool:
     """Say whether numbers are names: 02134, codes too long for a float, or 3.1 beside 3.10."""
     if _is_whole(column) and _POSTCODE_NAME.search(column.name):
         return True

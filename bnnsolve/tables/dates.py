@@ -22,7 +22,9 @@ NO_DATE = (math.nan,) * 3
 _MONTHS = "jan|jän|ene|gen feb|f[ée]v mar|mär|mrz|mrt|maa apr|avr|abr ma[iyg]|mei jun|juin|giu"
 _MONTHS += " jul|juil|lug aug|ao[uû]|ago sep|set o[ckut]t nov d[eé][cz]|dic"
 _MONTH_NAME = re.compile("|".join(f"((?:{names})[^\\W\\d]{{0,7}})" for names in _MONTHS.split()))
-_FILLER = re.compile(r"\b((mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at|um)\b|(?<=\d)(st|nd|rd|th|er)\b")
+_FILLER = re.compile(
+    r"\b((mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at|um)\b|(?<=\d)(st|nd|rd|th|er)\b"
+)
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _CLOCK = re.compile(
@@ -40,7 +42,9 @@ _SECONDS = {
     "s|secs?|seconds?": 1,
     "ms": 0.001,
 }
-_SPAN = re.compile(rf"(\d+(?:[.,]\d+)?) ?(?:{'|'.join(f'({u})' for u in _SECONDS)})(?![a-su-z])[, t]*")
+_SPAN = re.compile(
+    rf"(\d+(?:[.,]\d+)?) ?(?:{'|'.join(f'({u})' for u in _SECONDS)})(?![a-su-z])[, t]*"
+)
 
 
 def read_date(text: str) -> Orders:

@@ -66,7 +66,9 @@ def read_utf8(path: Path, most_bytes: int | None = None) -> bytes:
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     data = str(match).encode().removeprefix("\ufeff".encode())
     if match is None or b"\0" in data[:256] or (match.encoding == "cp1252" and b"\0" in data):
-        raise InputError(f"{path}: not a table; give delimited text, .arff, .npz, .parquet or .xlsx")
+        raise InputError(
+            f"{path}: not a table; give delimited text, .arff, .npz, .parquet or .xlsx"
+        )
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if (nul := data.find(0)) >= 0:
@@ -131,7 +133,9 @@ def parse_delimited(
         rest = (line for line in _lines(source, data, delimiter) if line.number >= first)
         arrays, lines = gather(_of_width(source, rest, width, notes), width)
     table = _table(source, dict(zip(names, arrays, strict=True)), lines, delimiter, hints)
-    table = replace(table, named=header, notes=tuple(notes), guessed_line=first if guessed else None)
+    table = replace(
+        table, named=header, notes=tuple(notes), guessed_line=first if guessed else None
+    )
     return _without_filler(table, hints)
 
 
@@ -206,7 +210,11 @@ def _read_regular(
         for name, *cells in zip(names[:-1], *(line.cells for line in top), strict=False)
         if set(cells) <= {"-1", "0", "1"}
     }
-    block = max(2**22, min(2**28, 1000 * end // line_count), min(end, 2 * limits.MOST_ROW_BYTES) * (width > 1000))
+    block = max(
+        2**22,
+        min(2**28, 1000 * end // line_count),
+        min(end, 2 * limits.MOST_ROW_BYTES) * (width > 1000),
+    )
     for types in [texts | signs] * (2 * len(signs) > width) + [texts]:
         with contextlib.suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
@@ -235,7 +243,9 @@ def _of_width(source: str, lines: Iterable[Line], width: int, notes: list[str]) 
         count = len(line.cells)
         if count < 2 and line.is_empty:
             after_gap = True
-        elif count == 1 < width and (footnote or after_gap or line.cells[0].startswith("#") or ": " in line.cells[0]):
+        elif count == 1 < width and (
+            footnote or after_gap or line.cells[0].startswith("#") or ": " in line.cells[0]
+        ):
             footnote = footnote or line
         elif line.is_empty:
             yield Line(line.number, [""] * width)
@@ -335,7 +345,11 @@ def _rows_of(table: Table, row: Row) -> Flags:
     same = np.ones(len(table), bool)
     for column, text in zip(table.columns, row, strict=True):
         fits = np.isnan(column.numbers)
-        fits[fits] = [word == text for word in pick(column.texts, fits).to_pylist()] if column.texts else False
+        fits[fits] = (
+            [word == text for word in pick(column.texts, fits).to_pylist()]
+            if column.texts
+            else False
+        )
         if not fits.any():
             return np.zeros(len(table), bool)
         same &= fits.take(column.codes)

@@ -30,7 +30,9 @@ def table_of(X: Any, y: Any = None, label: str = "label", source: str = "X") -> 
     columns = _columns(X) if X.shape[0] else []
     if labels is not None:
         if len(labels.codes) != X.shape[0]:
-            raise InputError(f"{source}: {X.shape[0]} rows of inputs but {len(labels.codes)} labels")
+            raise InputError(
+                f"{source}: {X.shape[0]} rows of inputs but {len(labels.codes)} labels"
+            )
         columns.append(labels if named else replace(labels, name=str(len(columns))))
     check_names(source, [column.name for column in columns])
     return Table.of(source, columns, named)

@@ -67,7 +67,10 @@ def _is_one_cell(lines: Sequence[str], hints: ParseHints) -> bool:
     """A model of one input may be given lines such as 9500,5 or New York, which are one cell."""
     return all(
         cells.fold(line) in hints.values
-        or (_kind(line) != "word" and (hints.decimal_comma or not re.fullmatch(r"[-\d.]+[, ]\d+", line)))
+        or (
+            _kind(line) != "word"
+            and (hints.decimal_comma or not re.fullmatch(r"[-\d.]+[, ]\d+", line))
+        )
         for line in lines
     )
 

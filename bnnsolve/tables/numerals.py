@@ -54,7 +54,9 @@ class Readings(NamedTuple):
 
     def decimal_comma(self) -> bool | None:
         """Say whether more different numbers need a comma than a point. None is a tie."""
-        commas, points = (one[np.isnan(other) & ~np.isnan(one)] for one, other in (self[::-1], self))
+        commas, points = (
+            one[np.isnan(other) & ~np.isnan(one)] for one, other in (self[::-1], self)
+        )
         if len(commas) and len(points):
             commas, points = np.unique(commas), np.unique(points)
         return None if len(commas) == len(points) else len(commas) > len(points)
@@ -94,11 +96,15 @@ def split_amount(text: str) -> Amount:
     first, _, rest = after.partition(" ")
     if first.lower() in _SCALES and is_currency(before or rest):
         factor, after = factor * _SCALES[first.lower()], rest
-    if before and not ((is_currency(before) or before == "%") and (not after or is_currency(after))):
+    if before and not (
+        (is_currency(before) or before == "%") and (not after or is_currency(after))
+    ):
         return Amount()
     if "+" in after:
         return Amount()
-    return Amount(digits.replace(",", "") if _INDIAN.fullmatch(digits) else digits, factor, before or after)
+    return Amount(
+        digits.replace(",", "") if _INDIAN.fullmatch(digits) else digits, factor, before or after
+    )
 
 
 def is_amount(text: str) -> bool:

@@ -87,7 +87,10 @@ def _numbers(table: Table, column: Column, trained: Measured | None) -> Measured
     signed = np.array(units) == "%"
     if trained and not percent and np.abs(trained.values).max() <= 1:
         values[signed] /= 100
-    elif unit == "%" and np.nanmax(np.abs(trained.values if trained else values[signed]), initial=0) > 1:
+    elif (
+        unit == "%"
+        and np.nanmax(np.abs(trained.values if trained else values[signed]), initial=0) > 1
+    ):
         bare = values[~signed & ~np.isnan(values)]
         if (np.abs(bare) <= 1).all() and (bare % 1).any():
             values[~signed] = np.round(100 * values[~signed], 10)
@@ -128,7 +131,11 @@ def _dates(table: Table, column: Column, trained: Measured | None) -> Measured:
     # Most dates with a year of two digits read backwards too, but then lie scattered over decades.
     backwards = len(orders) > 1 and orders[-1] == "year-first"
     known = trained.convention if trained else ""
-    if backwards and known != "year-first" and not _closer(readings[orders[-1]], readings[orders[0]]):
+    if (
+        backwards
+        and known != "year-first"
+        and not _closer(readings[orders[-1]], readings[orders[0]])
+    ):
         orders.pop()
     first, last = readings[orders[0]], readings[orders[-1]]
     doubtful = (first < last) | (first > last)

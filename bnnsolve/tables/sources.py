@@ -11,7 +11,7 @@ from bnnsolve.errors import InputError
 from bnnsolve.files import checksum
 from bnnsolve.tables import datasets, limits
 from bnnsolve.tables.datasets import KNOWN, KnownSet
-from bnnsolve.tables.layout import Familiar
+from bnnsolve.tables.layout import ParseHints
 from bnnsolve.tables.read import read_table
 from bnnsolve.tables.table import Table
 
@@ -167,11 +167,11 @@ class Source:
         halved = digits and columns.one_vs_rest is not None
         return "balanced" if halved or self.known is KNOWN[datasets.EMBEDDED] else None
 
-    def read(self, header: bool | None = None, familiar: Familiar | None = None) -> Table:
+    def read(self, header: bool | None = None, hints: ParseHints | None = None) -> Table:
         """Read the rows."""
         if self.known and self.is_embedded:
             return datasets.embedded_table(self.known.name)
-        table = replace(read_table(self.path, header, familiar), source=self.title)
+        table = replace(read_table(self.path, header, hints), source=self.title)
         if self.known and len(self.known.column_names) == len(table.columns) and not table.named:
             return table.renamed(self.known.column_names)
         return table

@@ -250,6 +250,11 @@ class Table:
             return int(choice) % count
         raise InputError(f"{self.source}: no column {choice!r}; {self.listing()}")
 
+    def find_all(self, choices: Sequence[str]) -> list[int]:
+        """Find several columns. A choice may be a list with commas, unless a name is spelled so."""
+        lists = ([c] if self.position(c) is not None else c.split(",") for c in choices)
+        return list(dict.fromkeys(self.find(name.strip()) for names in lists for name in names))
+
     def listing(self, most: int = 30) -> str:
         """List the columns, for a message."""
         entries = [

@@ -70,7 +70,7 @@ class Dataset:
         elif test is not False and (
             test_source := source.official_test(columns) if test is None else Source.open(test)
         ):
-            held = test_source.read(header, dataset.examples().encoder.familiar)
+            held = test_source.read(header, dataset.examples().encoder.hints)
             dataset = replace(dataset, held_out=held, test_source=test_source)
         if dataset.held_out:
             Examples.encode(dataset.held_out, dataset.examples().encoder)

@@ -217,7 +217,7 @@ def test_a_mangled_table_is_encoded_or_refused(name, data):
         assert pickle.loads(pickle.dumps(table)).fingerprint == table.fingerprint
         assert pickle.loads(pickle.dumps(examples)).fingerprint == examples.fingerprint
     with may_refuse(name):
-        table = read_table(path, header, trained.familiar)
+        table = read_table(path, header, trained.hints)
         assert np.isin(trained.signs(table), (-1, 1)).all()
         assert np.isfinite(trained.reals(table)).all()
 
