@@ -228,11 +228,3 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 (self.label, "has 0 for {!r} and 1 for {!r}".format(*self.classes.names))
             )
         return [*table.notes, *summary.about_columns(remarks)]
-
-    def to_json(self) -> dict[str, Any]:
-        stored: dict[str, Any] = msgspec.to_builtins(self)
-        return stored
-
-    @staticmethod
-    def from_json(stored: dict[str, Any]) -> "Encoder":
-        return msgspec.convert(stored, Encoder)

@@ -60,10 +60,6 @@ class Examples:
             self.images,
         )
 
-    def distinct_rows(self) -> set[bytes]:
-        """Return the different rows of inputs, packed."""
-        return {row.tobytes() for flags in self._flags() for row in np.packbits(flags, axis=1)}
-
     def _flags(self) -> Iterator[Flags]:
         """Yield the inputs in blocks of a multiple of 8 rows, which pack into whole bytes."""
         step = 8 * (INPUTS_AT_ONCE // (8 * self.inputs.shape[1]) + 1)

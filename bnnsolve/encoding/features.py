@@ -387,7 +387,8 @@ class Category(Feature, frozen=True):
         """Name the values that have no input."""
         unseen = (self._look_up(column) < 0) & (self.exact | ~column.missing)
         if found := _cells_of(column, unseen):
-            yield f"has values that were {'rare or ' * bool(self.pooled)}unseen in training in {found}"
+            rare = "rare or " * bool(self.pooled)
+            yield f"has values that were {rare}unseen in training, in {found}"
 
 
 class Letters(Feature, frozen=True):

@@ -209,7 +209,7 @@ def _fit_columns(
 
 
 def _fit_number(table: Table, column: Column, form: Form) -> tuple[Number | None, Floats]:
-    """Return a number whose cut points are yet to be chosen, unless it is constant, and its rows."""
+    """Return a number with no real cut points yet (None if constant), and its rows' values."""
     values, unit, convention = measure(table, column, form)
     # One word in many rows, such as "not tested", is how this column says that a value is missing.
     words = np.flatnonzero(np.isnan(values) & ~column.missing & (column.counts > 0))
@@ -277,6 +277,6 @@ def _fit_letters(column: Column) -> Letters:
 
 
 def _count_constants(width: int) -> int:
-    """Return enough to shift a sum by twice its spread, and to make the width odd, so no sum is 0."""
+    """Return enough to shift a sum by twice its spread. The width gets odd, so no sum is 0."""
     constants = 2 * math.isqrt(width)
     return constants + (width + constants + 1) % 2

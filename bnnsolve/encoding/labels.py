@@ -54,7 +54,7 @@ class Classes(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
                 "labels no other row; say whether the first row is a header with `header=True` or "
                 "`header=False`",
             )
-        return Classes(sorted(counts, key=_numbers_first), exact=True)
+        return Classes(sorted(counts, key=class_order), exact=True)
 
     def one_vs_rest(self, table: Table, label: str) -> "Classes":
         """Return two classes: `label`, and all the others."""
@@ -175,6 +175,7 @@ def _is_numbering(column: Column) -> bool:
     return bool(consecutive and counts.min() >= max(2, counts.max() / 20))
 
 
-def _numbers_first(name: str) -> tuple[float, str, str]:
+def class_order(name: str) -> tuple[float, str, str]:
+    """Return the key by which classes are sorted: numbers first, and then the alphabet."""
     number = cells.number(cells.key(name))
     return (math.inf if math.isnan(number) else number), cells.key(name), name

@@ -48,7 +48,8 @@ def describe_types(features: Sequence[Feature]) -> Iterator[str]:
         else:
             entries[kind] += [feature.title for feature in run]
     for kind, count in counts.items():
-        yield f"type {kind}: {count} column{'s' * (count > 1)} ({some(entries[kind], COLUMNS_LISTED)})"
+        listed = some(entries[kind], COLUMNS_LISTED)
+        yield f"type {kind}: {count} column{'s' * (count > 1)} ({listed})"
 
 
 def describe_losses(features: Sequence[Feature], left_out: Mapping[str, str]) -> Iterator[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints
-from bnnsolve.encoding.labels import Classes, _numbers_first
+from bnnsolve.encoding.labels import Classes, class_order
 from bnnsolve.runs.record import Scalar
 from bnnsolve.runs.store import StoredModel
 from bnnsolve.tables import cells
@@ -20,7 +20,7 @@ Labels = NDArray[Any]
 
 
 def class_order(name: str) -> Any:
-    return _numbers_first(cells.key(name))
+    return class_order(cells.key(name))
 
 
 def number_classes(y: Labels) -> tuple[Labels, Ints]:

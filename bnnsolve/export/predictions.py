@@ -19,8 +19,7 @@ CELLS_AT_ONCE = 2**18
 def copied_columns(table: Table, encoder: Encoder, chosen: Sequence[str] | None) -> list[int]:
     """Find the chosen columns, or else those that training left out as identifiers."""
     if chosen:
-        names = ([c] if table.position(c) is not None else c.split(",") for c in chosen)
-        return [table.find(name.strip()) for listed in names for name in listed]
+        return table.find_all(chosen)
     found = encoder.match(table)
     wanted = [found.get(name) for name, why in encoder.left_out.items() if "identifier" in why]
     return [at for at, column in enumerate(table.columns) if any(column is w for w in wanted)]

@@ -28,7 +28,8 @@ _FILLER = re.compile(
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _CLOCK = re.compile(
-    r"(?:(?<=\d)t|(?<![\d:]))(?P<h>\d+)(?::(?P<m>[0-5]\d)(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"
+    r"(?:(?<=\d)t|(?<![\d:]))(?P<h>\d+)"
+    r"(?::(?P<m>[0-5]\d)(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])\.?m\b\.?| uhr)?"
     rf"(?: ?(?P<zone>{'|'.join(_ZONES)})\b)?(?: ?(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?\b)?"
 )

@@ -1,4 +1,4 @@
-"""Tables of data that are in memory: arrays, sparse matrices, and pandas, polars and Arrow frames."""
+"""Tables of data in memory: arrays, sparse matrices, and pandas, polars and Arrow frames."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,8 +16,9 @@ def table_of(X: Any, y: Any = None, label: str = "label", source: str = "X") -> 
 
     An array of three dimensions holds images. Only a frame's columns have names.
     """
-    named = hasattr(X, "columns")
-    if not named and not hasattr(X, "tocsc"):
+    frame = hasattr(X, "columns")
+    named = hasattr(X, "schema") or (frame and all(isinstance(name, str) for name in X.columns))
+    if not frame and not hasattr(X, "tocsc"):
         # As text, a list's numbers and missing cells would lose what they are.
         array = np.asarray(X)
         X = np.asarray(X, object) if array.dtype.kind == "U" and array is not X else array
@@ -33,7 +34,9 @@ def table_of(X: Any, y: Any = None, label: str = "label", source: str = "X") -> 
             raise InputError(
                 f"{source}: {X.shape[0]} rows of inputs but {len(labels.codes)} labels"
             )
-        columns.append(labels if named else replace(labels, name=str(len(columns))))
+        columns.append(labels)
+    if not named:
+        columns = [replace(column, name=str(place)) for place, column in enumerate(columns)]
     check_names(source, [column.name for column in columns])
     return Table.of(source, columns, named)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec import Struct
 
-from bnnsolve.encoding.examples import Examples
+from bnnsolve.encoding.examples import Examples, row_digests
 from bnnsolve.errors import VerificationError
 from bnnsolve.model import Model
 from bnnsolve.network import Network
@@ -86,8 +86,9 @@ class Result:
     @property
     def leak(self) -> str | None:
         """Say why the held-out rows may not really be held out."""
-        if self._held_out_examples and self.dataset.test_source:
-            seen, tested = self.examples.distinct_rows(), self._held_out_examples.distinct_rows()
+        if self.finished and self.dataset.held_out and self.dataset.test_source:
+            tables = self.dataset.table, self.dataset.held_out
+            seen, tested = (set(row_digests(t, self.model.encoder).tolist()) for t in tables)
             # Where few distinct rows are possible, even new ones have all been met before.
             if tested <= seen and (tested == seen or 2 * len(seen) > len(self.examples)):
                 return "every one of them is among the training rows"
