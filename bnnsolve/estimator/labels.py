@@ -13,14 +13,9 @@ from bnnsolve.arrays import Ints
 from bnnsolve.encoding.labels import Classes, class_order
 from bnnsolve.runs.record import Scalar
 from bnnsolve.runs.store import StoredModel
-from bnnsolve.tables import cells
 from bnnsolve.training.result import Result
 
 Labels = NDArray[Any]
-
-
-def class_order(name: str) -> Any:
-    return class_order(cells.key(name))
 
 
 def number_classes(y: Labels) -> tuple[Labels, Ints]:
