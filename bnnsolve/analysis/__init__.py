@@ -1,0 +1,1 @@
+"""What can be proved about a trained network: certificates, explanations and rules."""
