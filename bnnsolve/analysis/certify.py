@@ -44,7 +44,7 @@ def certify(
     return Certificates.of(
         done,
         flips=flips,
-        columns=space.cell_names,
+        columns=[column.name for column in space.unlabelled],
         solver=prover.effort.solver,
         rows_asked=len(space.numbers),
         seconds=round(time.perf_counter() - began, 3),

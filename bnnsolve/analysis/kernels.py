@@ -133,7 +133,9 @@ def reach_of(gains: Shorts, starts: Ints, costs: Ints, budget: int) -> Shorts:
                 if costs[option] <= left:
                     line, rest = gains[option], reach[part + 1, left - costs[option]]
                     for perceptron in range(len(line)):
-                        best[perceptron] = max(best[perceptron], line[perceptron] + rest[perceptron])
+                        best[perceptron] = max(
+                            best[perceptron], line[perceptron] + rest[perceptron]
+                        )
     return reach
 
 

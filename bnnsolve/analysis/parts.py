@@ -5,19 +5,24 @@ is possible if training or the file at hand shows that it occurs.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnnsolve.analysis.results import Requirement
 from bnnsolve.arrays import Flags, Ints
 from bnnsolve.encoding.conditions import Equals, Missing
 from bnnsolve.encoding.features import Category, Feature, Letters, Number
+from bnnsolve.encoding.images import Lit, Pixels
+from bnnsolve.tables.cells import spell
+from bnnsolve.tables.images import Images, image_table
 from bnnsolve.tables.table import Column, Table
 
 MISSING_CELL = "?"
+OFF_OR_ON = np.array([[False], [True]])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,7 +34,7 @@ class Part:
     inputs: slice
     patterns: Flags  # states x inputs
     cells: list[str | None]  # a value in each state, or None if the state is not possible
-    own: Ints  # the state of each of the column's distinct cells
+    own: NDArray[np.integer]  # the state of each of the column's distinct cells
     position: int | None = None
     missing: int | None = None  # the state of a missing cell, if it has one
     other: int | None = None  # the state of rare and unseen values
@@ -52,9 +57,9 @@ class Part:
         """Return a value in that state, near the row's own state."""
         return str(self.cells[state])
 
-    def rewritten(self, code: int, values: dict[int | None, str]) -> Column:
-        """Return a column with one cell: the given one, with new values at some positions."""
-        return Column.of(self.column.name, np.array([values[None]], dtype=object))
+    def rewritten(self, code: int, values: Mapping["Part", str]) -> Column:
+        """Return a column with one cell: the given one, with new values for some of its parts."""
+        return Column.of(self.column.name, np.array([values[self]], dtype=object))
 
     def by_nearness(self, own: int) -> list[int]:
         """List the other possible states, from the mildest change to the most drastic."""
@@ -143,11 +148,44 @@ class LetterPart(Part):
         """Return the letter at this position."""
         return _letters(self.feature, self.column, code)[self.position]
 
-    def rewritten(self, code: int, values: dict[int | None, str]) -> Column:
+    def rewritten(self, code: int, values: Mapping[Part, str]) -> Column:
         """Return the sequence with new letters at some positions."""
+        new = {part.position: letter for part, letter in values.items()}
         letters = enumerate(_letters(self.feature, self.column, code))
-        text = "".join(values.get(position, letter) for position, letter in letters)
-        return super().rewritten(code, {None: text})
+        return super().rewritten(code, {self: "".join(new.get(at, old) for at, old in letters)})
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PixelPart(Part):
+    """A pixel, or a group of pixels, is off or on. It changes to the darkest or lightest shade."""
+
+    feature: Pixels
+    column: Images
+    condition: Lit
+
+    @property
+    def name(self) -> str:
+        """Say where in the image the part is."""
+        return self.condition.words().removesuffix(" is on")
+
+    def shown(self, code: int) -> str:
+        """Say whether the part is on in an image."""
+        return str(self.cells[self.own[code]])
+
+    def rewritten(self, code: int, values: Mapping[Part, str]) -> Column:
+        """Return the image with some pixels turned on or off."""
+        image = self.column.pixels[code].astype(np.float64)
+        for part, value in values.items():
+            assert isinstance(part, PixelPart)
+            image[*np.transpose(part.condition.pixels)] = self.feature.span[value == "on"]
+        return image_table("", image[None]).columns[0]
+
+
+def cells_of(column: Column, code: int) -> list[str]:
+    """Spell out one cell of a column: its text, or else an image's pixels row by row."""
+    if isinstance(column, Images):
+        return [*map(spell, column.pixels[code].ravel().astype(np.float64).tolist())]
+    return [column.spelling(code)]
 
 
 def parts_of(features: Sequence[Feature], table: Table, columns: Sequence[Column]) -> list[Part]:
@@ -164,13 +202,15 @@ def parts_of(features: Sequence[Feature], table: Table, columns: Sequence[Column
                 parts.append(_category_part(feature, column, inputs, bits.argmax(axis=1)))
             case Letters():
                 parts += _letter_parts(feature, column, inputs, bits)
+            case Pixels():
+                parts += _pixel_parts(feature, column, bits)
             case _:
                 parts.append(
                     Part(
                         feature=feature,
                         column=column,
                         inputs=inputs,
-                        patterns=np.array([[False], [True]]),
+                        patterns=OFF_OR_ON,
                         cells=[off, "1"],
                         own=bits[:, 0].astype(np.int64),
                     )
@@ -237,6 +277,22 @@ def _letter_parts(feature: Letters, column: Column, inputs: slice, bits: Flags) 
             own=own,
             position=position,
             other=len(alphabet),
+        )
+
+
+def _pixel_parts(feature: Pixels, column: Column, bits: Flags) -> Iterator[Part]:
+    for position, condition in enumerate(feature.conditions):
+        assert isinstance(column, Images)
+        assert isinstance(condition, Lit)
+        yield PixelPart(
+            feature=feature,
+            column=column,
+            inputs=slice(position, position + 1),
+            patterns=OFF_OR_ON,
+            cells=["off", "on"],
+            own=bits[:, position].view(np.int8),
+            position=position,
+            condition=condition,
         )
 
 

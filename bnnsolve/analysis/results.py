@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -120,6 +121,14 @@ class Certificates(msgspec.Struct, frozen=True, kw_only=True):
             rows=rows,
             **more,
         )
+
+
+def read_certificates(path: Path) -> Certificates | None:
+    """Read what `certify` wrote, or return None if the path holds anything else."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Certificates) if path.is_file() else None
+    except msgspec.DecodeError:
+        return None
 
 
 class Requirement(msgspec.Struct, frozen=True, omit_defaults=True):

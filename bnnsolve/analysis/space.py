@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve import verify
-from bnnsolve.analysis.parts import Part, parts_of
+from bnnsolve.analysis.parts import Part, cells_of, parts_of
 from bnnsolve.analysis.results import Change, Witness
 from bnnsolve.arrays import Flags, Ints, Shorts, Signs, to_signs
+from bnnsolve.encoding.fitting import _positions
 from bnnsolve.errors import InputError, VerificationError
 from bnnsolve.model import Model
 from bnnsolve.tables.table import Table
@@ -40,9 +42,10 @@ class Space:
         self.positions = np.array(self.numbers, dtype=np.int64) - 1
         self.inputs = self.encoder.signs(table.take(self.positions))
         self.classes = self.network.classify(self.inputs)
-        self.columns = self.encoder.match(table)
-        features = self.encoder.features
-        self.parts = parts_of(features, table, [self.columns[each.name] for each in features])
+        columns, features = self.encoder.match(table), self.encoder.features
+        self.parts = parts_of(features, table, [columns[each.name] for each in features])
+        label = columns.get(self.encoder.label)
+        self.unlabelled = [column for column in table.columns if column is not label]
 
         sizes = [len(part.patterns) for part in self.parts]
         self.starts = np.cumsum([0, *sizes])
@@ -90,17 +93,11 @@ class Space:
         """Mark the possible states of the chosen columns, or of all if none is chosen."""
         if not choices:
             return self.possible
-        chosen = [self.table.columns[position] for position in self.table.find_all(choices)]
-        if any(column is self.columns.get(self.encoder.label) for column in chosen):
+        chosen = [self.table.columns[position] for position in _positions(self.table, choices)]
+        if {*map(id, chosen)} - {*map(id, self.unlabelled)}:
             raise InputError(f"{self.encoder.label!r} is the label, so `columns` cannot name it")
         parts = np.array([any(part.column is each for each in chosen) for part in self.parts])
         return np.asarray(self.possible & parts[self.part_of])
-
-    @property
-    def cell_names(self) -> list[str]:
-        """Name the columns that a witness has a cell for."""
-        label = self.columns.get(self.encoder.label)
-        return [column.name for column in self.table.columns if column is not label]
 
     def witness(self, index: int, changed: Ints) -> Witness:
         """Write out a changed row with the mildest values that do, and have the verifier score it."""
@@ -118,17 +115,17 @@ class Space:
             edits[part.column.name][part] = new
 
         # The inputs are made afresh from the new cells, so nothing above is taken on trust.
-        inputs, cells = self.inputs[index].copy(), self._cells(position)
+        inputs = self.inputs[index].copy()
+        cells = {each.name: cells_of(each, each.codes[position]) for each in self.unlabelled}
         for name, values in edits.items():
             part = next(iter(values))
-            by_position = {each.position: value for each, value in values.items()}
-            column = part.rewritten(part.column.codes[position], by_position)
+            column = part.rewritten(part.column.codes[position], values)
             first = next(each.inputs.start for each in self.parts if each.column is part.column)
             bits = part.feature.bits(self.table, column)[column.codes[0]]
             inputs[first : first + len(bits)] = to_signs(bits)
-            cells[name] = column.spelling(column.codes[0])
+            cells[name] = cells_of(column, column.codes[0])
         label = self.encoder.classes.names[self._other_class(index, inputs)]
-        return Witness(label, changes, [*cells.values()])
+        return Witness(label, changes, [*chain(*cells.values())])
 
     def check(self, index: int, changed: Ints) -> None:
         """Have the verifier confirm that some states give another class than a row's own."""
@@ -142,11 +139,6 @@ class Space:
         if found == self.classes[index]:
             raise VerificationError(f"the verifier rejects a witness for row {self.numbers[index]}")
         return found
-
-    def _cells(self, position: int) -> dict[str, str]:
-        label = self.columns.get(self.encoder.label)
-        columns = (column for column in self.table.columns if column is not label)
-        return {column.name: column.spelling(column.codes[position]) for column in columns}
 
     def _nearer(self, row: Ints, changed: Ints, target: int) -> Ints:
         """Give each changed part the mildest state with which the class still differs."""
