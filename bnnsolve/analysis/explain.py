@@ -63,15 +63,20 @@ class Reasons:
     def drop_needless(self) -> bool:
         """Free each part that the class does not depend on. Say whether the rest are all needed."""
         minimal, threat = True, self._threat()
-        for part in np.argsort(threat, stable=True).tolist():
+        waiting = np.argsort(threat, stable=True).tolist()
+        while waiting:
+            # Freeing the weak parts first leaves the fewest conditions, but each free part makes
+            # the proofs harder. Once they strain, a few strong parts use up the class's lead.
+            part = waiting.pop(-1 if self.inquiry.strained else 0)
             states = np.arange(len(self.allowed))[self.space.states_of(part)]
             answer = self._allow(states[self.space.possible[states]].tolist(), SHARE)
             if answer.witness is not None:
                 # Later steps only allow more, so this witness shows for good that it is needed.
                 self.space.check(self.index, answer.witness)
             if not answer.impossible:
-                self.kept.insert(0, part)
+                self.kept.append(part)
                 minimal &= answer.witness is not None
+        self.kept.sort(key=lambda part: -threat[part])
         return minimal
 
     def widen(self) -> None:

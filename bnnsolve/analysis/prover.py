@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
-from bnnsolve.analysis import kernels
 from bnnsolve.analysis.question import Question
 from bnnsolve.analysis.region import Region
 from bnnsolve.analysis.results import Effort, Stage
+from bnnsolve.analysis.search import Search, attack
 from bnnsolve.arrays import Ints
 from bnnsolve.parallel import Link
 from bnnsolve.parallel.pool import open_pool
@@ -23,16 +21,18 @@ from bnnsolve.solvers.processes import SolverProcesses
 
 # The back end behind each choice of solver. With "auto", the compiled search goes first.
 BACK_ENDS = {"auto": "cpsat", "cpsat": "cpsat", "maxsat": "rc2"}
-STEPS_AT_ONCE = 1_000_000  # of the compiled search, between two looks at the clock
-SEARCH_STEPS = 30_000_000  # before the solver takes over
+ATTACK_STEPS = 30
+# A stretch of the compiled search has so many steps, of a few nanoseconds each.
+FIRST_STEPS, GLANCE_STEPS, MOST_STEPS = 20_000, 100_000, 5_000_000
+SEARCH_SHARE = 0.7  # of a question's time, before the solver takes over
 GLANCE = 0.05  # of the time that is left, for a question whose answer is not needed
-ATTACK_STEPS = 30  # beyond those that spend the budget
+MOMENT = 0.02  # seconds of a solver
 
 Result = TypeVar("Result")
 
 
 class Answer(NamedTuple):
-    """An answer is a row of another class, or else says whether none can exist."""
+    """An answer has the states of a row of another class, or else says whether none can exist."""
 
     witness: Ints | None = None
     impossible: bool = False
@@ -106,6 +106,7 @@ class Inquiry:
     deadline: float
     searched: bool = False
     solved: bool = False
+    strained: bool = False  # whether some question has taken more than a moment
 
     @property
     def stage(self) -> Stage:
@@ -124,73 +125,54 @@ class Inquiry:
         questions = []
         for rival in region.rivals(budget):
             question = region.question(rival, budget)
-            if (options := _attack(question)) is not None:
-                return Answer(region.changed(question.states[options]))
+            if (states := attack(question, ATTACK_STEPS)) is not None:
+                return Answer(region.changed(states))
             questions.append(question)
         deadline = self.deadline - (1 - (share or GLANCE)) * (self.deadline - time.perf_counter())
-        searching = self.prover.effort.solver == "auto"
         for question in questions:
-            options, impossible = None, False
-            if searching:
-                options, impossible = self._search(question, deadline, SEARCH_STEPS if share else 1)
-            if options is None and not impossible and (share or not searching):
-                options, impossible = self._solve(question, deadline)
+            states, impossible = self._decide(question, deadline, needed=share > 0)
             if not impossible:
-                return Answer(None if options is None else region.changed(question.states[options]))
+                return Answer(None if states is None else region.changed(states))
         return Answer(impossible=True)
+
+    def _decide(self, question: Question, deadline: float, needed: bool) -> Answer:
+        """Search, unless the user named a solver, and give the solver what that leaves open."""
+        if self.prover.effort.solver == "auto":
+            now = time.perf_counter()
+            answer = self._search(question, now + SEARCH_SHARE * (deadline - now), needed)
+            if answer.witness is not None or answer.impossible or not needed:
+                return answer
+        elif (states := attack(question, 10 * ATTACK_STEPS)) is not None:
+            return Answer(states)
+        return self._solve(question, deadline)
 
     def _in_time(self, deadline: float) -> bool:
         return time.perf_counter() < deadline and not self.prover.stop.is_set()
 
-    def _search(self, question: Question, deadline: float, steps: int) -> Answer:
-        """Answer with options in place of a row, if the compiled search gets to the end."""
-        starts, costs, count = question.starts, question.costs, len(question.needs)
-        gains = np.zeros((len(costs), count + -count % kernels.LANES), np.int16)
-        gains[:, :count] = question.gains
-        # The perceptrons that fill the last lanes need 1 and gain nothing, so they never count.
-        needs = np.ones((len(starts), gains.shape[1]), np.int16)
-        needs[0, :count] = question.needs
-        left = np.full(len(starts), question.budget)
-        path = kernels.Path(np.zeros(1, np.int64), starts - 1, left, needs)
-        reach = kernels.reach_of(gains, starts, costs, question.budget)
-        for _ in range(0, steps, STEPS_AT_ONCE):
-            if not self._in_time(deadline):
-                break
-            kernels.search(gains, starts, costs, reach, question.enough, STEPS_AT_ONCE, path)
-            if not 0 <= path.depth[0] < len(starts) - 1:
+    def _search(self, question: Question, deadline: float, needed: bool) -> Answer:
+        """Search in ever longer stretches. Between them, ever longer attacks look for a witness."""
+        search, steps = Search(question), FIRST_STEPS
+        while self._in_time(deadline) and (needed or steps <= GLANCE_STEPS):
+            if search.run(steps):
                 self.searched = True
-                return Answer(impossible=True) if path.depth[0] < 0 else Answer(path.chosen[:-1])
+                return Answer(search.states, search.states is None)
+            self.strained = True
+            if steps < MOST_STEPS:
+                steps *= 4
+                if (states := attack(question, steps // question.gains.size)) is not None:
+                    return Answer(states)
         return Answer()
 
     def _solve(self, question: Question, deadline: float) -> Answer:
-        """Answer with options in place of a row, if the solver gets to the end."""
         if not self._in_time(deadline):
             return Answer()
-        seconds, began = deadline - time.perf_counter(), time.perf_counter()
+        began = time.perf_counter()
+        request = Request(BACK_ENDS[self.prover.effort.solver], deadline - began)
         processes = self.prover.processes()
         self.deadline += time.perf_counter() - began  # no row pays for starting the solvers
-        request = Request(BACK_ENDS[self.prover.effort.solver], seconds)
-        solution, _ = processes.solve(question.circuit, request)
+        solution, taken = processes.solve(question.circuit, request)
+        self.strained |= taken > MOMENT
         if solution.status is not Status.OPTIMAL:
             return Answer()
         self.solved = True
-        if solution.bound:
-            return Answer(impossible=True)
-        return Answer(question.options_in(solution.chosen))
-
-
-def _attack(question: Question) -> Ints | None:
-    """Return options with which the rival wins, if greedy steps find some."""
-    chosen = question.starts[:-1].copy()
-    steps = ATTACK_STEPS + question.budget
-    found = kernels.attack(
-        question.gains,
-        question.starts,
-        question.costs,
-        question.needs,
-        question.enough,
-        question.budget,
-        steps,
-        chosen,
-    )
-    return chosen if found else None
+        return Answer(impossible=True) if solution.bound else Answer(question.decode(solution.chosen))

@@ -45,12 +45,12 @@ class Question:
         circuit.reward(circuit.at_least(self.enough, helping), 1)
         return circuit
 
-    def options_in(self, chosen: tuple[bool, ...]) -> Ints:
-        """Return each part's option, given a solver's values for the circuit's choices."""
+    def decode(self, chosen: tuple[bool, ...]) -> Ints:
+        """Return each part's state, given a solver's values for the circuit's choices."""
         options = self.starts[:-1].copy()
         taken = np.delete(np.arange(len(self.states)), options)[np.array(chosen, dtype=bool)]
         options[np.searchsorted(self.starts, taken, side="right") - 1] = taken
-        return options
+        return self.states[options]
 
 
 def _reaching(circuit: Circuit, need: int, gains: list[int], choices: list[list[int]]) -> int:
