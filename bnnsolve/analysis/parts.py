@@ -332,7 +332,7 @@ def _beside(cut: float, cuts: list[float], whole: bool) -> tuple[float, float]:
     """Return round values on either side of a cut point, as a rule before the next cut points."""
     if whole:
         return math.floor(cut), math.floor(cut) + 1
-    # A cut point is mostly halfway between two values, so they have one digit fewer if it ends in 5.
+    # A cut point that ends in 5 is likely to be halfway between values with one digit fewer.
     digits = np.format_float_positional(cut, 12, fractional=False, trim="-").partition(".")[2]
     places = len(digits) - digits.endswith("5")
     gap = min((abs(other - cut) for other in cuts if other != cut), default=math.inf)

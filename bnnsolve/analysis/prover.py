@@ -175,4 +175,6 @@ class Inquiry:
         if solution.status is not Status.OPTIMAL:
             return Answer()
         self.solved = True
-        return Answer(impossible=True) if solution.bound else Answer(question.decode(solution.chosen))
+        return (
+            Answer(impossible=True) if solution.bound else Answer(question.decode(solution.chosen))
+        )

@@ -14,7 +14,9 @@ def attack(question: Question, steps: int) -> Ints | None:
     """
     chosen = question.starts[:-1].copy()
     options, budget = (question.gains, question.starts, question.costs), question.budget
-    found = kernels.attack(*options, question.needs, question.enough, budget, steps + budget, chosen)
+    found = kernels.attack(
+        *options, question.needs, question.enough, budget, steps + budget, chosen
+    )
     return question.states[chosen] if found else None
 
 

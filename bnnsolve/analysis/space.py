@@ -100,7 +100,7 @@ class Space:
         return np.asarray(self.possible & parts[self.part_of])
 
     def witness(self, index: int, changed: Ints) -> Witness:
-        """Write out a changed row with the mildest values that do, and have the verifier score it."""
+        """Write out a changed row with its mildest values, and have the verifier score it."""
         row, position = self.row(index), self.positions[index]
         changed = self._nearer(row, changed, self.classes[index])
         changes, edits = [], defaultdict[str, dict[Part, str]](dict)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bnnsolve import __version__
-from bnnsolve.cli import crossval, download, exchange, models, plot, study, train
+from bnnsolve.cli import analysis, crossval, download, exchange, models, plot, study, train
 from bnnsolve.cli.groups import GroupedCommand, with_option_groups
 from bnnsolve.cli.output import with_flags
 from bnnsolve.errors import InputError, VerificationError
@@ -21,7 +21,8 @@ app = typer.Typer(
 
 for command in (
     *(train.cpsat, train.maxsat, train.anneal, crossval.crossval),
-    *(models.verify, models.predict, models.export, plot.plot),
+    *(models.verify, models.predict, models.export),
+    *(analysis.certify, analysis.explain, plot.plot),
     *(download.download, exchange.encode, exchange.decode, study.study),
 ):
     app.command(cls=GroupedCommand)(with_option_groups(command))
