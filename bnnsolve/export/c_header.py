@@ -33,8 +33,11 @@ def c_header(model: Model, prefix: str = "bnn") -> str:
     texts = {key: ", ".join([*map(_string, values), "0"]) for key, values in names.items()}
     code = {key: renamed(str(value)) for key, value in _code(model, names).items()}
     digest = hashlib.sha256(repr([texts, code]).encode()).hexdigest()[:15]
-    template = resources.files(__package__).joinpath("inference.h.in").read_text("utf-8")
-    return Template(renamed(template)).substitute(texts | code, digest=f"0x{digest}")
+    return Template(renamed(_template("inference"))).substitute(texts | code, digest=f"0x{digest}")
+
+
+def _template(name: str) -> str:
+    return resources.files(__package__).joinpath(f"{name}.h.in").read_text("utf-8")
 
 
 def _names(model: Model) -> dict[str, list[str]]:
@@ -82,6 +85,9 @@ def _code(model: Model, names: dict[str, list[str]]) -> dict[str, object]:
         "tables": "\n".join(_table(*entry) for entry in (packed_names | tables).items()),
         "runs": " \\\n    ".join(textwrap.wrap(" ".join(_runs(packed.order)), 90)),
         "facts": "\n".join(f"#define BNN_{name} {value:d}" for name, value in facts.items()),
+        "number_code": _template("numbers"),
+        "text_code": _template("texts") if packed.from_texts else "",
+        "vote_code": _template(shape.kind),
         "usual_key": f"{packing.key_of(packed.usual_cut, packed.wide):#x}u",
         "tally": "uint8_t" if max(longest, shape.per_class) < 256 else "uint32_t",
     }

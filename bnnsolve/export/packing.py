@@ -1,4 +1,4 @@
-"""A model as the constant tables of its C header. inference.h.in reads what is written here."""
+"""A model as the constant tables of its C header. The .h.in files read what is written here."""
 
 import struct
 from collections import defaultdict
