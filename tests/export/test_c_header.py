@@ -172,7 +172,7 @@ def test_a_model_of_version_0_2_0_keeps_its_meaning(name):
     folder = REPOSITORY / "tests" / "stored" / "0.2.0" / name
     model, (path,) = open_model(folder / "weights.txt").model, folder.glob("new.*")
     rows = [line.split(",") for line in path.read_text("utf-8").splitlines()[1:]]
-    numbers, texts = c_arguments(model.encoder, read_table(path), rows)
+    numbers, texts = c_arguments(model.encoder, read_table(path, None, model.encoder.hints), rows)
     found = boards.answers(c_header(model), numbers, texts, compiler("loops"))
     labels = [model.encoder.classes.names[number] for number in found.classes]
     assert labels == (folder / "predicted.txt").read_text("utf-8").splitlines()
