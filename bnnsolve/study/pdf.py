@@ -66,8 +66,8 @@ def report_pdf(study: Study, pictures: list[bytes]) -> bytes:
     for number, (plot, picture) in enumerate(zip(PLOTS, pictures, strict=True)):
         if number == PLOTS_ON_A_PAGE:
             document.add_page()
-        document.image(picture, w=0.88 * document.epw, alt_text=plot.title)
-        document.paragraph(f"{plot.title}. {plot.comment(study)}")
+        document.image(picture, w=document.epw, alt_text=plot.title)
+        document.paragraph(f"{plot.title.partition('.')[0]}. {plot.comment(study)}")
     document.add_page()
     document.heading("Results")
     document.figures(prose.results_table(study))

@@ -175,7 +175,7 @@ def on_the_table(study: Study) -> str:
         divisor = "the squared error by that of always predicting the mean of the test targets"
     return (
         f"* Chosen by the validation error ({error_name(study)}), which is shown as a mean over "
-        "the restarts. The test rows were scored once, "
+        "the restarts. The best restart was scored once on the test rows, "
         f"after every choice was frozen. DELVE's normalised loss divides {divisor}. All models "
         "learn from the learning rows. A real number counts 4 bytes, and standardisation nothing. "
         "The size of a binary or sparse network is that of its C tables, cut points included."

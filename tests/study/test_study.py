@@ -43,7 +43,7 @@ def test_a_classification_study_writes_its_report_and_networks(cli):
         text = (
             lines_of(people_rows(seed=seed), ",")
             .replace("plus", "$x^$ {nb} **5**$")
-            .replace("basic", "Базовый")
+            .replace("basic", "Базовый ℊ")
         )
         write(name, text.replace("plan", "$\\plan[$" + "W" * 200))
     results = cli.json(SMALL, "--data", "$[a^$.csv", "--test", "test.csv", "--label", 4)
@@ -68,7 +68,7 @@ def test_a_classification_study_writes_its_report_and_networks(cli):
     )
     text = report_text()
     assert text.count("Plot ") == len(list(Path("study").glob("*.png"))) == 4
-    for users_text in ("$x^$ {nb} **5**$", "Базовый", "$[a^$.csv", "$\\plan[$"):
+    for users_text in ("$x^$ {nb} **5**$", "Базовый ℊ", "$[a^$.csv", "$\\plan[$"):
         assert users_text in text
 
 
