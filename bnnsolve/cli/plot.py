@@ -11,7 +11,10 @@ from bnnsolve.cli.output import note, say
 
 def plot(
     run: Annotated[
-        Path, typer.Argument(metavar="RUN", help="A model, a run's folder, or the results folder.")
+        Path,
+        typer.Argument(
+            metavar="RUN", help="A model, a run's folder, the results folder, or certificates."
+        ),
     ],
     output: Annotated[
         Path | None, option("FILE", "The PNG file to write. [default: beside the weights]")
@@ -22,16 +25,24 @@ def plot(
 ) -> None:
     """Draw a run's progress, vote margins and confusion matrix.
 
+    Given the file that certify wrote with --output, it draws the certificates.
+
     \b
     Example:
       bnnsolve plot results
     """
-    from bnnsolve.report.picture import Picture
+    from bnnsolve.analysis.picture import certificates_png
+    from bnnsolve.analysis.results import read_certificates
+    from bnnsolve.report.picture import Picture, write_picture
     from bnnsolve.runs.store import open_model
 
-    stored = open_model(run, per_class)
-    picture = Picture.of(stored, data, header)
-    output = output or stored.path.with_suffix(".png")
-    picture.write(output)
-    note(*picture.notes)
+    if certificates := read_certificates(run):
+        output = output or run.with_suffix(".png")
+        write_picture(output, lambda: certificates_png(certificates), run)
+    else:
+        stored = open_model(run, per_class)
+        picture = Picture.of(stored, data, header)
+        output = output or stored.path.with_suffix(".png")
+        picture.write(output)
+        note(*picture.notes)
     say(f"wrote {output}")

@@ -19,6 +19,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from bnnsolve.analysis.results import Certificates, Effort, Explanation, Overview
 from bnnsolve.arrays import Floats, Signs
 from bnnsolve.estimator import labels, parameters
 from bnnsolve.estimator.labels import Labels
@@ -29,7 +30,7 @@ from bnnsolve.runs.recording import stored_model
 from bnnsolve.runs.store import StoredModel, open_model
 from bnnsolve.search.settings import Settings
 from bnnsolve.tables import limits
-from bnnsolve.tables.read import table_of
+from bnnsolve.tables.frames import table_of
 from bnnsolve.tables.table import Table
 from bnnsolve.training.dataset import Dataset
 from bnnsolve.training.train import train
@@ -157,6 +158,47 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             scores -= TIE_BREAK * order
         return scores[:, 1] - scores[:, 0] if len(order) == 2 else scores
 
+    def certify(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        flips: int | None = None,
+        columns: Sequence[str | int] = (),
+        solver: str = Effort.solver,
+        time: float = Effort.time,
+    ) -> Certificates:
+        """Find the fewest changes that alter each row's class, or only whether `flips` suffice.
+
+        Only the `columns` may change, if any are named. With `y`, there is a certified accuracy.
+        """
+        from bnnsolve.analysis.certify import certify
+
+        table = self._table(X, None if y is None else column_or_1d(y).astype(str))
+        effort = Effort(solver, time, parameters.cores_of(self._given()))
+        return certify(self.network_, table, flips=flips, columns=_names(columns), effort=effort)
+
+    def explain(
+        self,
+        X: ArrayLike,
+        *,
+        columns: Sequence[str | int] = (),
+        solver: str = Effort.solver,
+        time: float = Effort.time,
+    ) -> list[Explanation]:
+        """Say why each row has its class, and find the smallest change that gives it another."""
+        from bnnsolve.analysis.explain import explain
+
+        table, effort = self._table(X), Effort(solver, time, parameters.cores_of(self._given()))
+        return explain(self.network_, table, columns=_names(columns), effort=effort)
+
+    def overview(self, X: ArrayLike | None = None) -> Overview:
+        """Return a sparse network's rules, and rank the columns by their effect on any rows."""
+        from bnnsolve.analysis.overview import overview
+
+        check_is_fitted(self)
+        return overview(self.network_, None if X is None else self._table(X))
+
     def save(self, path: FileName) -> None:
         """Write the model as one file, which `load` and every command take."""
         check_is_fitted(self)
@@ -200,8 +242,11 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.non_deterministic = self.time is not None
         return tags
 
+    def _given(self) -> parameters.Parameters:
+        return parameters.checked(self.get_params())
+
     def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
-        given = parameters.checked(self.get_params())
+        given = self._given()
         if y is None:
             raise ValueError("BNNClassifier requires y to be passed, but the target y is None")
         X, targets = _rows(X), column_or_1d(y, warn=True)
@@ -218,6 +263,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("y has one class only, but training needs two or more")
         limits.check_classes("y", len(classes), "merge some of them")
         table = table_of(X, labels.stand_ins(numbers), _label_name(X, y))
+        table = table.typed(given.get("types", {}))
         if np.ptp(weights[kept]):
             table = replace(table, row_weights=weights)
 
@@ -248,13 +294,12 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.network_.encoder.signs(table)
 
     def _table(self, X: Any, y: Labels | None = None) -> Table:
-        """Return new rows as a table. A loaded model finds its columns as `predict` the command."""
+        """Return new rows as a table. A loaded model finds its columns as the commands do."""
         check_is_fitted(self)
         X, encoder = _rows(X), self.network_.encoder
         if not self._loaded:
             validate_data(self, X, reset=False, skip_check_array=True)
-        table = table_of(X, y, encoder.label)
-        return table.typed(parameters.columns_of({"types": self.types or {}}, "").types)
+        return table_of(X, y, encoder.label).typed(self._given().get("types", {}))
 
 
 def _rows(X: Any) -> Any:
@@ -271,6 +316,10 @@ def _label_name(X: Any, y: Any) -> str:
     while name in [*getattr(X, "columns", ())]:
         name += "_"
     return name
+
+
+def _names(columns: Sequence[str | int]) -> list[str]:
+    return [columns] if isinstance(columns, str) else [str(column) for column in columns]
 
 
 def _warn(notes: Sequence[str]) -> None:

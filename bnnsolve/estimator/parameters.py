@@ -52,20 +52,25 @@ def settings_of(given: Parameters, rows: int, classes: int) -> Settings:
     """Return the search's settings. The default budget is counted, so that a seed repeats a fit."""
     names = {field.name for field in fields(Settings)}
     # A bool in the place of a number would have the kernels compiled anew.
-    chosen = {n: int(v) if isinstance(v, bool) else v for n, v in given.items() if n in names}
+    chosen: Parameters = {
+        n: int(v) if isinstance(v, bool) else v for n, v in given.items() if n in names
+    }
     if isinstance(chosen.get("class_weight"), Mapping):
         del chosen["class_weight"]  # It is among the rows' weights.
     if "time" not in chosen:
         wanted = rows * classes // VOTES_FOR_A_ROUND
         chosen.setdefault("rounds", min(MOST_ROUNDS, max(FEWEST_ROUNDS, wanted)))
-    return Settings(**chosen | {"workers": cores_of(given), "seed": _seed(given)})
+    chosen |= {"workers": cores_of(given), "seed": _seed(given)}
+    return Settings(**chosen)
 
 
 def columns_of(given: Parameters, label: str) -> Columns:
     """Return the choices that the encoder follows."""
-    types = {str(column): kind for column, kind in given.get("types", {}).items()}
     return Columns(
-        label, types=types, bias=given.get("bias"), pixel_groups=given.get("pixel_groups")
+        label,
+        types=given.get("types", {}),
+        bias=given.get("bias"),
+        pixel_groups=given.get("pixel_groups"),
     )
 
 

@@ -1,5 +1,6 @@
 """A run as one picture: the search's progress, the vote margins and the confusion matrix."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,15 +66,11 @@ class Picture:
         return Picture(stored, source, votes, [*notes, *stored.model.encoder.notes(table)])
 
     def write(self, output: Path) -> None:
-        """Write the picture, but never over one of its own inputs."""
+        """Write the picture as a PNG file."""
         inputs = self.stored.files
         inputs += [self.source.path] if self.source else []
         inputs += [Path(self.stored.record.data.source)] if self.stored.record else []
-        refuse_to_overwrite(output, *inputs)
-        # This also keeps a slip from overwriting some other run, or best.txt.
-        if output.suffix.lower() != ".png":
-            raise InputError(f"{output}: the picture is a PNG file, so its name must end in .png")
-        write_atomically(output, self.png())
+        write_picture(output, self.png, *inputs)
 
     def png(self) -> bytes:
         """Return the picture as a PNG file."""
@@ -138,6 +135,15 @@ class Picture:
         return (
             f"{self.source.name}: {accuracy.percent:.2f}% correct of {accuracy.rows:,} {votes.rows}"
         )
+
+
+def write_picture(output: Path, draw: Callable[[], bytes], *inputs: Path) -> None:
+    """Draw a picture and write it, but never over one of the files that it is drawn from."""
+    refuse_to_overwrite(output, *inputs)
+    # This also keeps a slip from overwriting some other run, or best.txt.
+    if output.suffix.lower() != ".png":
+        raise InputError(f"{output}: the picture is a PNG file, so its name must end in .png")
+    write_atomically(output, draw())
 
 
 def _has_history(stored: StoredModel) -> bool:

@@ -205,7 +205,7 @@ def compare(learner: Learner, targets: Singles, rows: Ints, softmax: bool) -> fl
         for unit in range(width):
             total += deltas[place, unit]
             wanted += targets[row, unit] * outputs[place, unit]
-        error += math.log(total) - wanted
+        error += math.log(total) - float(wanted)
         for unit in range(width):
             deltas[place, unit] = deltas[place, unit] * (ONE / total) - targets[row, unit]
     return error
@@ -260,5 +260,6 @@ def penalty(learner: Learner, rule: Rule) -> float:
         matrix = learner.layers[layer]
         for i in range(matrix.size - matrix.shape[1]):
             square = matrix.flat[i] * matrix.flat[i]
-            total += square if rule.penalty == WEIGHT_DECAY else square / (learner.scale + square)
+            share = square if rule.penalty == WEIGHT_DECAY else square / (learner.scale + square)
+            total += float(share)
     return rule.strength * total

@@ -84,7 +84,7 @@ class StudyData:
         settings: StudySettings,
     ) -> "StudyData":
         """Read and split the rows, and fit the preprocessing to the training rows."""
-        columns, table = source.with_defaults(columns), source.read(header)
+        columns, table = source.with_defaults(columns), source.read(header).typed(columns.types)
         test_source = source.official_test(columns) if test is None else Source.open(test)
         if test_source and test_source.sha256 == source.sha256:
             raise InputError(

@@ -46,7 +46,7 @@ def tanh(x: Real) -> Real:
     )
     for _ in range(6):
         shrunk = shrunk * (shrunk + TWO)
-    return np.copysign(shrunk / (shrunk + TWO), x)
+    return np.copysign(shrunk / (shrunk + TWO), x)  # type: ignore[no-any-return]
 
 
 def outputs_of(layers: Layers, inputs: Singles, activation: int) -> Singles:

@@ -251,3 +251,18 @@ def test_cores_go_by_either_name():
 def test_a_small_numpy_integer_counts_as_its_value():
     model = quick(network="binary", per_class=np.int8(100)).fit(BITS[:20], MAJORITY[:20])
     assert len(model.weights_) == 200
+
+
+def test_certificates_and_explanations_are_the_commands(cli, people):
+    inputs, labels = frame()
+    model = quick(network="sparse").fit(inputs, labels)
+    model.save("plans.json")
+    ours = model.certify(inputs, labels, flips=1, columns=["height", "city"])
+    theirs = cli.json("certify plans.json --flips 1 --columns height,city --data", people)
+    assert 0 < ours.certified_accuracy == theirs["certified_accuracy"] < 100
+    (explanation,) = model.explain(inputs[:1])
+    assert explanation.predicted == model.predict(inputs[:1])[0]
+    assert explanation.conditions
+    overview = model.overview(inputs)
+    assert {each.column for each in overview.columns[:2]} == {"age", "city"}
+    assert {rule.predicted for rule in overview.rules} <= set(labels)

@@ -145,3 +145,12 @@ def test_the_votes_agree_with_the_verifier_and_with_their_definition(monkeypatch
     ]
     assert np.repeat(votes.leads, votes.counts).tolist() == sorted(leads)
     assert votes.counts[votes.leads >= 0].sum() == votes.accuracy.correct
+
+
+def test_a_sparse_network_and_one_for_images_are_drawn(cli, plot, bits):
+    cli("anneal --network sparse --rounds 1 --data", bits)
+    assert "non-zero weights" in plot("results")
+    images = np.random.default_rng(0).integers(256, size=(60, 6, 6), dtype=np.uint8)
+    np.savez("images.npz", X=images, y=images[:, :3].mean(axis=(1, 2)) > 127)
+    cli("anneal --data images.npz --rounds 1 --holdout 0.25 --out images")
+    assert "held-out rows" in plot("images")
