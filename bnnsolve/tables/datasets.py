@@ -16,7 +16,6 @@ from bnnsolve.tables.table import Column, Table
 
 TWO_CLASS, TEN_CLASS = "mnist2class", "mnist10class"
 EMBEDDED, EMBEDDED_TEN, SMALL = "embedded", "embedded10", "embedded-small"
-SAMPLE = SMALL  # until its callers have moved
 STAND_INS = {TWO_CLASS: EMBEDDED, TEN_CLASS: EMBEDDED_TEN, "sample": EMBEDDED}  # for absent files
 TEN_CLASS_SHA256 = "708093ff731cd90a18294c407718d6d4982c883c27b78b7d3309ee5e5a78e0a9"
 # Versions up to 0.2.0 embedded these two files, whose bits are not the contest's.

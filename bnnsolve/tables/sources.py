@@ -72,7 +72,6 @@ class Source:
     @staticmethod
     def find(data: Reference, owner: Path) -> "Source":
         """Open the unchanged data that `owner` names, where it was or where it may have moved."""
-        data = msgspec.convert(data, Reference, from_attributes=True)  # until callers have moved
         known = datasets.recognise(data.sha256)
         moved = [
             data.file,
@@ -134,11 +133,11 @@ class Source:
             f"the other digits; ask for them with `data={datasets.EMBEDDED}`"
         ]
 
-    def official_test(self, columns: Columns | None = None) -> "Source | None":
+    def official_test(self, columns: Columns) -> "Source | None":
         """Open the test file of a set that was given by name, but never for the contest."""
         if not (self.by_name and self.known and self.known.test):
             return None
-        if columns and columns.pixel_groups == "contest":
+        if columns.pixel_groups == "contest":
             return None
         return Source.open(str(self.known.path(self.known.test)))
 
@@ -153,13 +152,6 @@ class Source:
         if columns.label is None and self.known:
             return replace(columns, label=self.known.label)
         return columns
-
-    with_default_label = with_defaults  # until its callers have moved
-
-    @property
-    def address(self) -> str:
-        """Return `reference.source`, until its callers have moved."""
-        return self.reference.source
 
     def class_weight(self, columns: Columns) -> Literal["balanced"] | None:
         """Return the default class weight: the judge shows two classes equally often."""
