@@ -7,21 +7,23 @@ is possible if training or the file at hand shows that it occurs.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.analysis.results import Requirement
-from bnnsolve.arrays import Flags, Ints
-from bnnsolve.encoding.conditions import Equals, Missing
+from bnnsolve.arrays import Flags, Floats, Ints
+from bnnsolve.encoding.conditions import Above, Equals, Missing
 from bnnsolve.encoding.features import Category, Feature, Letters, Number
 from bnnsolve.encoding.images import Lit, Pixels
-from bnnsolve.tables.cells import spell
+from bnnsolve.tables.cells import MISSING, fold, spell
 from bnnsolve.tables.images import Images, image_table
 from bnnsolve.tables.table import Column, Table
 
+SECOND = 1 / 86_400  # in days, which dates count
 MISSING_CELL = "?"
+RARE_CELL = "(a rare value)"
 OFF_OR_ON = np.array([[False], [True]])
 
 
@@ -126,8 +128,11 @@ class NumberPart(Part):
         possible = np.flatnonzero(self.possible[:-1])
         above = cuts[inside[0] - 1] if inside[0] > possible[0] else None
         at_most = cuts[inside[-1]] if inside[-1] < possible[-1] else None
+        shown = {
+            test.cut: test.shown for test in self.feature.conditions if isinstance(test, Above)
+        }
         bounds = {"above": above, "at most": at_most}
-        words = [f"{w} {self.feature.show(cut)}" for w, cut in bounds.items() if cut is not None]
+        words = [f"{word} {shown[cut]}" for word, cut in bounds.items() if cut is not None]
         text = f"{self.name} is {' and '.join(words) or 'not missing'}{', or missing' * missing}"
         return Requirement(name, text, above=above, at_most=at_most, missing=missing)
 
@@ -233,9 +238,12 @@ def _category_part(feature: Category, column: Column, inputs: slice, own: Ints) 
     if missing is None:
         # A missing cell then shares the last input with rare values, but has words of its own.
         missing, patterns, cells = len(cells), np.vstack([patterns, patterns[-1]]), [*cells, None]
-        own = np.where(column.missing & (own == other), missing, own)
+        blank = np.array([fold(text) in MISSING for text in column.spellings])
+        own = np.where(blank & (own == other), missing, own)
     else:
         cells[missing] = ""
+    if feature.pooled:
+        cells[other] = RARE_CELL
     for state, code in _examples(column, own).items():
         cells[state] = column.spelling(code)
     return Part(
@@ -256,9 +264,8 @@ def _letters(feature: Letters, column: Column, code: int) -> str:
     if key:
         return text if len(text) == len(key) else key
     known = "".join(feature.alphabets)
-    return next(c for c in map(chr, range(ord("?"), 2**15)) if c.casefold() not in known) * len(
-        feature.alphabets
-    )
+    unknown = (letter for letter in map(chr, count(ord("?"))) if letter.casefold() not in known)
+    return next(unknown) * len(feature.alphabets)
 
 
 def _letter_parts(feature: Letters, column: Column, inputs: slice, bits: Flags) -> Iterator[Part]:
@@ -305,7 +312,7 @@ def _number_part(feature: Number, table: Table, column: Column, inputs: slice) -
         return np.where(np.isnan(values), missing, np.searchsorted(cuts, values))
 
     # A value stands for the range that it is in once it has been written and read back.
-    values = sorted({value for cut in cuts for value in _beside(cut, cuts, feature.whole)})
+    values = sorted({value for cut in cuts for value in _around(cut, feature).tolist()})
     texts = [*map(feature.show, values or [feature.mean]), MISSING_CELL]
     written = Column.of(column.name, np.array(texts, dtype=object))
     spelled = [*zip(states_of(written)[written.codes].tolist(), texts, strict=True)]
@@ -328,15 +335,16 @@ def _number_part(feature: Number, table: Table, column: Column, inputs: slice) -
     )
 
 
-def _beside(cut: float, cuts: list[float], whole: bool) -> tuple[float, float]:
-    """Return round values on either side of a cut point, as a rule before the next cut points."""
-    if whole:
-        return math.floor(cut), math.floor(cut) + 1
-    # A cut point that ends in 5 is likely to be halfway between values with one digit fewer.
-    digits = np.format_float_positional(cut, 12, fractional=False, trim="-").partition(".")[2]
-    places = len(digits) - digits.endswith("5")
-    gap = min((abs(other - cut) for other in cuts if other != cut), default=math.inf)
-    step = min(10.0**-places, 10.0 ** math.floor(math.log10(min(gap, 1))))
-    step = max(step, 10.0 ** math.floor(math.log10(abs(cut) or 1e-300) - 10))
-    below = math.floor(cut / step + 1e-6)
-    return below * step - step * (below * step > cut), (below + 1) * step
+def _around(cut: float, feature: Number) -> Floats:
+    """Return round values on both sides of a cut point, as a rule before the next cut points."""
+    step = SECOND if feature.form == "date" and not feature.whole else 1.0
+    if feature.form != "date" and not feature.whole:
+        # A cut point that ends in 5 is likely to be halfway between values with one digit fewer.
+        digits = np.format_float_positional(cut, 7, fractional=False, trim="-").partition(".")[2]
+        gaps = [abs(other - cut) for other in feature.thresholds if other != cut]
+        gaps += [feature.deviation / 3] if feature.span else []
+        step = 10.0 ** min(
+            digits.endswith("5") - len(digits), math.floor(math.log10(min([1, *gaps])))
+        )
+    values = (np.round(cut / step) + np.arange(-1, 2)) * step
+    return np.asarray(values.clip(*feature.span) if feature.span else values)

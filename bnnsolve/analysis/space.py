@@ -12,7 +12,6 @@ from bnnsolve import verify
 from bnnsolve.analysis.parts import Part, cells_of, parts_of
 from bnnsolve.analysis.results import Change, Witness
 from bnnsolve.arrays import Flags, Ints, Shorts, Signs, to_signs
-from bnnsolve.encoding.fitting import _positions
 from bnnsolve.errors import InputError, VerificationError
 from bnnsolve.model import Model
 from bnnsolve.tables.table import Table
@@ -93,7 +92,7 @@ class Space:
         """Mark the possible states of the chosen columns, or of all if none is chosen."""
         if not choices:
             return self.possible
-        chosen = [self.table.columns[position] for position in _positions(self.table, choices)]
+        chosen = [self.table.columns[position] for position in self.table.find_all(choices)]
         if {*map(id, chosen)} - {*map(id, self.unlabelled)}:
             raise InputError(f"{self.encoder.label!r} is the label, so `columns` cannot name it")
         parts = np.array([any(part.column is each for each in chosen) for part in self.parts])

@@ -135,6 +135,35 @@ def test_the_witness_of_an_image_is_an_image(groups):
     assert flipped.tolist() == [each.flips for each in rows]
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda n: f"{n * 7}",
+        lambda n: f"{n / 7e9:.3e}",
+        lambda n: f"{n * 1.111:.6g}".replace(".", ","),
+        lambda n: f"{n * 1000.25:,.2f}".translate(str.maketrans(",.", ".,")) + " €",
+        lambda n: f"${n * 1000.5:,.2f}",
+        lambda n: f"{n / 2}%",
+        lambda n: f"{n % 28 + 1:02}/{n // 28 + 1:02}/2021",
+        lambda n: f"2021-03-04T10:{n // 60:02}:{n % 60:02}",
+        lambda n: f"{n // 60 + 8}:{n % 60:02}",
+    ],
+)
+def test_a_changed_number_reads_back_among_the_files_own_cells(spell):
+    rows = [["x", "y"], *([spell(n), "ab"[n > 40]] for n in range(1, 100))]
+    table = read_table(write("rows.csv", lines_of(rows, ";")))
+    encoder = Examples.fit(table, Columns("y"), "sparse").encoder
+    weights = np.zeros((2, encoder.width), np.int8)
+    weights[1, encoder.width // 2] = 1
+    shape = Architecture(2, 1, encoder.width, "sparse")
+    model = Model(Network(shape, weights, np.ones(2, int)), encoder)
+    witnesses = [each.witness for each in certify(model, table).rows]
+    changed = write("new.csv", lines_of(rows + [[*each.cells, "a"] for each in witnesses], ";"))
+    predicted = model.predict(read_table(changed, None, encoder.hints))
+    assert predicted[99:] == [each.predicted for each in witnesses]
+    assert len({each.cells[0] for each in witnesses}) == 2
+
+
 @pytest.mark.parametrize("data", ["bits/new.txt", "table/new.csv", "letters/new.csv"])
 def test_predict_confirms_the_witnesses_of_stored_models(cli, data):
     data = STORED / data
