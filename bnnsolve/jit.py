@@ -19,7 +19,8 @@ from numba.core import caching, cgutils, event, extending, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-LANES = 16
+LANES = 8  # of `append_nonzero`
+WIDE_LANES = 32  # of `count_within`
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrinsic
 
@@ -74,21 +75,21 @@ def on_compiling(callback: Callable[[], None]) -> Iterator[None]:
 
 
 def inlined(function: Function) -> Function:
-    """For the pieces of an inner loop, where a call would cost more than the work.
+    """Compile a piece of an inner loop, where a call would cost more than the work.
 
-    They count no references either, so they can neither allocate an array nor return one.
+    It counts no references either, so it can neither allocate an array nor return one.
     """
     return cast(Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
 
 
 def pasted(function: Function) -> Function:
-    """For a piece that does return an array: it becomes part of its caller before compilation."""
+    """Make a piece that returns an array part of its caller before compilation."""
     return cast(Function, numba.njit(inline="always")(function))
 
 
 @intrinsic
 def popcount(_context: Any, word: Any) -> Any:
-    """The number of set bits. Loops over it become vector popcounts."""
+    """Return the number of set bits. Loops over it become vector popcounts."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
@@ -98,38 +99,114 @@ def popcount(_context: Any, word: Any) -> Any:
 
 @intrinsic
 def append_nonzero(_context: Any, values: Any, start: Any, found: Any, count: Any) -> Any:
-    """Append to `found` where `values[start:start + LANES]` is non-zero; return the new count."""
+    """Append to `found` where `values[start:start + LANES]` is non-zero; return the new count.
+
+    The places come from a table, since only AVX-512 has an instruction that compresses a vector.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def address(array: int, offset: int) -> Any:
-            view = context.make_array(signature.args[array])(context, builder, arguments[array])
-            return builder.gep(view.data, [arguments[offset]])
-
+        values, found = (
+            context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 2)
+        )
         shorts, ints = (ir.VectorType(ir.IntType(bits), LANES) for bits in (16, 32))
-        chunk = builder.load(builder.bitcast(address(0, 1), shorts.as_pointer()), align=2)
-        mask = builder.icmp_signed("!=", chunk, shorts(None))
-        first = builder.insert_element(
-            ints(None), builder.trunc(arguments[1], ints.element), ints.element(0)
-        )
-        positions = builder.add(
-            builder.shuffle_vector(first, first, ints(None)), ints(list(range(LANES)))
-        )
-        target = address(2, 3)
-        store = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ir.VoidType(), [ints, target.type, mask.type]),
-            f"llvm.masked.compressstore.v{LANES}i32",
-        )
-        builder.call(store, [positions, target, mask])
-        added = builder.ctpop(builder.bitcast(mask, ir.IntType(LANES)))
-        return builder.add(arguments[3], builder.zext(added, ir.IntType(64)))
+        chunk = builder.load(_vector_at(builder, values, arguments[1], shorts), align=2)
+        mask = builder.bitcast(builder.icmp_signed("!=", chunk, shorts(None)), ir.IntType(LANES))
+        mask = builder.zext(mask, ir.IntType(64))
+        lines = [sorted(range(LANES), key=lambda lane: ~n >> lane & 1) for n in range(2**LANES)]
+        table = ir.ArrayType(ints, len(lines))([ints(line) for line in lines])
+        table = context.insert_unique_const(builder.module, "set_bits", table)
+        first = _broadcast(builder, ints, builder.trunc(arguments[1], ints.element))
+        places = builder.load(builder.gep(table, [mask.type(0), mask]))
+        places = builder.add(first, places)
+        builder.store(places, _vector_at(builder, found, arguments[3], ints), align=4)
+        return builder.add(arguments[3], builder.ctpop(mask))
 
     return types.int64(types.int16[::1], types.int64, types.uint32[::1], types.int64), emit
 
 
+@intrinsic
+def count_within(
+    _context: Any, words: Any, start: Any, signs: Any, masks: Any, reaches: Any, counts: Any
+) -> Any:
+    """Count the lines with `popcount((x ^ signs) & masks) <= reaches`, for WIDE_LANES rows `x`.
+
+    `words` is word x row. The sums stay in registers, where Numba's loops would store them.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words, signs, masks, reaches, counts = (
+            context.make_array(signature.args[n])(context, builder, arguments[n])
+            for n in (0, 2, 3, 4, 5)
+        )
+        longs = ir.VectorType(ir.IntType(64), WIDE_LANES)
+        results = ir.VectorType(counts.data.type.pointee, WIDE_LANES)
+        ctpop = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(longs, [longs]), f"llvm.ctpop.v{WIDE_LANES}i64"
+        )
+        depth, stride = cgutils.unpack_tuple(builder, words.shape)
+
+        def spread(array: Any, index: Any) -> Any:
+            return _broadcast(builder, longs, builder.load(builder.gep(array.data, [index])))
+
+        def differences(line: Any, word: Any) -> Any:
+            place = builder.add(builder.mul(word, stride), arguments[1])
+            rows = builder.load(_vector_at(builder, words, place, longs), align=8)
+            index = builder.add(builder.mul(line, depth), word)
+            differing = builder.and_(builder.xor(rows, spread(signs, index)), spread(masks, index))
+            return builder.call(ctpop, [differing])
+
+        total, distance = (cgutils.alloca_once(builder, longs) for _ in range(2))
+        builder.store(longs(None), total)
+        with cgutils.for_range(builder, reaches.nitems) as line:
+            builder.store(differences(line.index, depth.type(0)), distance)
+            with cgutils.for_range(builder, depth, start=depth.type(1)) as word:
+                more = differences(line.index, word.index)
+                builder.store(builder.add(builder.load(distance), more), distance)
+            within = builder.icmp_signed("<=", builder.load(distance), spread(reaches, line.index))
+            builder.store(builder.add(builder.load(total), builder.zext(within, longs)), total)
+        target = _vector_at(builder, counts, arguments[1], results)
+        builder.store(builder.trunc(builder.load(total), results), target, align=1)
+        return context.get_dummy_value()
+
+    lines = types.uint64[:, ::1]
+    return types.void(lines, types.int64, lines, lines, types.int64[::1], counts), emit
+
+
+@intrinsic
+def publish(_context: Any, line: Any, value: Any) -> Any:
+    """Store `value` in `line[0]`, so that a thread that sees it sees all earlier stores too."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        line = context.make_array(signature.args[0])(context, builder, arguments[0])
+        builder.store_atomic(arguments[1], line.data, "release", 8)
+        return context.get_dummy_value()
+
+    return types.void(types.int64[::1], types.int64), emit
+
+
+@intrinsic
+def published(_context: Any, line: Any) -> Any:
+    """Return the value that another thread last published in `line[0]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        line = context.make_array(signature.args[0])(context, builder, arguments[0])
+        return builder.load_atomic(line.data, "acquire", 8)
+
+    return types.int64(types.int64[::1]), emit
+
+
+def _vector_at(builder: Any, array: Any, offset: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
+
+
+def _broadcast(builder: Any, kind: Any, value: Any) -> Any:
+    first = builder.insert_element(kind(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
+
+
 @compiled
 def scramble(counter: np.uint64) -> np.uint64:
-    """SplitMix64 (Steele et al., 2014). A function of a counter, so loops over it vectorise."""
+    """Return random bits for a counter, by SplitMix64 (Steele et al., 2014)."""
     bits = counter * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

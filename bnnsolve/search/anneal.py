@@ -1,169 +1,196 @@
-"""Simulated annealing on ever new noisy copies. Each worker anneals a replica of the leader."""
+"""Simulated annealing on ever fresh rows, for either kind of network."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from bnnsolve.arrays import Ints, Shorts
-from bnnsolve.network import Architecture
-from bnnsolve.search import schedule as tuning
-from bnnsolve.search.augment import Augmenter
-from bnnsolve.search.budget import Budget
-from bnnsolve.search.kernels import sweep
-from bnnsolve.search.objective import Objective, Scored
-from bnnsolve.search.packed import Perceptrons, Rows, count_votes, pack
-from bnnsolve.search.schedule import SECONDS_PER_ROUND, Plan
+from bnnsolve.search.budget import SECONDS_PER_ROUND, Budget
+from bnnsolve.search.objective import Scored
+from bnnsolve.search.packed import Perceptrons, Rows, count_votes, join
+from bnnsolve.search.problem import Problem
+from bnnsolve.search.schedule import cycles
+from bnnsolve.search.team import Team
 
-MEETINGS = 6  # at least; at each, the workers go on from the best replica
-SECONDS_APART = 1.0  # at most
+SWEEPS = 3  # over the perceptrons, before the rows are drawn afresh
 QUENCH_SWEEPS = 3
-MOST_SWEEPS_PER_ROUND = 24
-LONGEST_CALL = 0.15  # nominal seconds: compiled code does not read the clock
+LONGEST_QUENCH = 0.15  # as a share of a cycle
+GRACE = 0.3  # seconds for which a quench may go on after the time is up
+WORK_PER_SCORING = 25  # the objective is scored after this many times the work that scoring takes
+SHORTEST_REPORT = 0.005  # nominal seconds between two scorings
+LONGEST_CALL = 0.05  # nominal seconds, since compiled code does not read the clock
+CALL_SECONDS = 3e-5  # of Python, around a kernel
+SHORTEST_SHARE = 2e-4  # nominal seconds of visiting one class that are worth a thread
+EFFICIENCY = 0.8  # of each further thread
+SHORTEST_REST, LONGEST_REST = 0.01, 2.0  # seconds of working alone, after a team broke up
+
+Value = TypeVar("Value")
 
 
-class Moves(Protocol):
-    """The moves are all that differs between annealing a binary network and a sparse one."""
+class Share(NamedTuple):
+    """One thread's rows of a batch, and the votes on them."""
 
-    @property
-    def price(self) -> float:
-        """Return the cost of a non-zero weight, for each row of a batch."""
-
-    @property
-    def side_by_side(self) -> bool:
-        """Say whether two threads may sweep different classes at once."""
-
-    def first(self, architecture: Architecture, rng: np.random.Generator) -> Perceptrons:
-        """Return the perceptrons with which a search starts, unless it is given some."""
-
-    def sweep(
-        self,
-        rows: Rows,
-        perceptrons: Perceptrons,
-        votes: Shorts,
-        classes: Ints,
-        cooled: float | None,
-        seed: int,
-        halt: bytearray,
-    ) -> None:
-        """Visit each perceptron of these classes once, and change it and its class's votes.
-
-        `cooled` runs from 0 to 1 as the temperature falls. With None, only gains are taken.
-        """
-
-
-@dataclass(frozen=True)
-class BinaryMoves:
-    """The moves of a binary network flip one weight at a time."""
-
-    margin: int
-    plan: Plan
-    price: float = 0.0
-    side_by_side: bool = True
-
-    def first(self, architecture: Architecture, rng: np.random.Generator) -> Perceptrons:
-        """Return random perceptrons."""
-        return Perceptrons.binary(pack(rng.random(architecture.shape) < 0.5), architecture.inputs)
-
-    def sweep(
-        self,
-        rows: Rows,
-        perceptrons: Perceptrons,
-        votes: Shorts,
-        classes: Ints,
-        cooled: float | None,
-        seed: int,
-        halt: bytearray,
-    ) -> None:
-        """Offer flips to each perceptron of these classes."""
-        heat, passes = (
-            (0.0, 2) if cooled is None else (self.plan.temperature_at(cooled), tuning.PASSES)
-        )
-        sweep(rows, perceptrons, votes, classes, self.margin, heat, passes, seed, halt)
+    rows: Rows
+    votes: Shorts
 
 
 @dataclass
 class Annealer:
-    objective: Objective
-    augmenter: Augmenter
-    moves: Moves
-    plan: Plan
-    workers: int
+    """An annealer cools the network once or several times, and reports the best one so far."""
+
+    problem: Problem
     threads: ThreadPoolExecutor
     budget: Budget
     rng: np.random.Generator
     report: Callable[[float, Scored], None]
-    coolness: float = 0.0  # how far into the schedule to begin
+    best: Scored
     rows_swept: int = 0
+    work: float = 0.0  # nominal seconds so far
+    scored_at: float = 0.0  # the work at the last scoring
+    rest: float = SHORTEST_REST
+    resting_until: float = 0.0
 
-    def anneal(self, start: Scored) -> Scored:
-        """Return the best perceptrons that the budget leads to."""
-        best, leader, rounds = start, start, 0
-        while True:
-            stretch = self._next_stretch(rounds)
-            advance = partial(self._advance, leader.perceptrons, *stretch)
-            replicas = list(self.threads.map(advance, self.rng.spawn(self.workers)))
-            self.rows_swept += sum(swept for _, swept in replicas)
-            leader = min((replica for replica, _ in replicas), key=lambda replica: replica.cost)
-            best, rounds = leader if leader.cost <= best.cost else best, rounds + 1
-            self.report(self.budget.used(rounds), best)
-            if stretch[1] >= 1 or self.budget.stop.is_set():
-                return best
+    def __post_init__(self) -> None:
+        self.objective, self.augmenter = self.problem.objective, self.problem.augmenter
+        self.moves, self.plan = self.problem.moves, self.problem.plan
 
-    def _next_stretch(self, rounds: int) -> tuple[float, float]:
-        """The fractions of the budget at which the workers part and meet again."""
-        if self.budget.rounds:
-            return rounds / self.budget.rounds, (rounds + 1) / self.budget.rounds
-        begin = self.budget.used(rounds)
-        length = min(1 / MEETINGS, SECONDS_APART / self.budget.seconds)
-        return begin, begin + length if begin + 1.5 * length < 1 else 1.0
+    def run(self, coolness: float) -> None:
+        """Spend the budget. Each cycle begins at `coolness`, where 0 is the hottest."""
+        for begin, end in cycles(self.plan.seconds):
+            if self._used < 1:
+                self._cool(self.best.perceptrons.copy(), coolness, begin, end)
+        self.report(1, self.best)
 
-    def _advance(
-        self, weights: Perceptrons, begin: float, end: float, rng: np.random.Generator
-    ) -> tuple[Scored, int]:
-        weights, swept = weights.copy(), 0
-        stop = self.budget.stop
-        longest = min(
-            LONGEST_CALL, SECONDS_PER_ROUND if self.budget.counted else self.budget.seconds / 24
+    def _cool(self, perceptrons: Perceptrons, coolness: float, begin: float, end: float) -> None:
+        seconds = (end - begin) * self.plan.seconds
+        final = self.plan.batch(seconds, 1)
+        on_objective = len(self.objective.rows.labels) <= 3 * final
+        quenched = len(self.objective.rows.labels) if on_objective else final
+        quench = (QUENCH_SWEEPS + 1) * self.plan.sweep_seconds(quenched) / self._speed(quenched)
+        last = end - (end - begin) * min(LONGEST_QUENCH, quench / seconds)
+        while self._used < last:
+            cooled = coolness + (1 - coolness) * max(0, self._used - begin) / (last - begin)
+            count = self.moves.batch(self.plan.batch(seconds, cooled))
+            self._sweep(self._draw(count, perceptrons), perceptrons, cooled, SWEEPS, last)
+            scoring = self.plan.scoring_seconds(len(self.objective.rows.labels))
+            if self.work - self.scored_at > max(SHORTEST_REPORT, WORK_PER_SCORING * scoring):
+                self._score(perceptrons)
+        if not self._is_perfect:
+            rows = self.objective.rows if on_objective else None
+            self._sweep(
+                self._draw(quenched, perceptrons, rows), perceptrons, None, QUENCH_SWEEPS, end
+            )
+            self._score(perceptrons)
+
+    @property
+    def _is_perfect(self) -> bool:
+        return self.best.cost == 0 and not self.plan.fresh
+
+    @property
+    def _used(self) -> float:
+        return 1.0 if self._is_perfect else self.budget.used(self.work / SECONDS_PER_ROUND)
+
+    def _score(self, perceptrons: Perceptrons) -> None:
+        now = self.objective.score(perceptrons.copy())
+        self.best = now if now.cost <= self.best.cost else self.best
+        self.work += self.plan.scoring_seconds(len(now.leads)) + 5 * CALL_SECONDS
+        self.scored_at = self.work
+        self.report(self._used, self.best)
+
+    def _team_size(self, count: int) -> int:
+        worthwhile = int(
+            self.plan.sweep_seconds(count) / self.augmenter.rows.classes / SHORTEST_SHARE
         )
-        quench = self._seconds(len(self.objective.rows.labels)) * (QUENCH_SWEEPS + 1)
-        if self.budget.counted:
-            moments = iter([(begin + end) / 2])
-        else:
-            last = min(end, 1 - quench / self.budget.seconds)
-            moments = iter(lambda: used if (used := self.budget.used(0)) < last else None, None)
-        for moment in moments:
-            fraction = self.coolness + (1 - self.coolness) * moment
-            count = self.plan.rows_at(fraction)
-            most = MOST_SWEEPS_PER_ROUND if self.budget.counted else tuning.SWEEPS
-            sweeps = max(1, min(most, round(longest / self._seconds(count))))
-            seed = int(rng.integers(2**62))
-            self._sweep(self.augmenter.draw(count, rng), weights, fraction, sweeps, seed, stop.flag)
-            swept += sweeps * count
-        # After a request to stop, one sweep still takes out the heat, if that is quick.
-        if end >= 1 or stop.is_set():
-            sweeps, seed = 1 if stop.is_set() else QUENCH_SWEEPS, int(rng.integers(2**62))
-            halt = stop.flag if quench > 4 * LONGEST_CALL else bytearray(1)
-            self._sweep(self.objective.rows, weights, None, sweeps, seed, halt)
-            swept += sweeps * len(self.objective.rows.labels)
-        return self.objective.score(weights), swept
+        return max(1, min(self.plan.workers if self.moves.side_by_side else 1, worthwhile))
+
+    def _speed(self, count: int) -> float:
+        return 1 + EFFICIENCY * (self._team_size(count) - 1)
+
+    def _draw(self, count: int, perceptrons: Perceptrons, given: Rows | None = None) -> list[Share]:
+        """Return a share of fresh rows, or of the given ones, for each thread."""
+        ends = np.linspace(0, count, self._team_size(count) + 1).astype(int).tolist()
+        seconds = self.augmenter.renew(count, self.rng) if given is None else 0.0
+
+        def share(first: int, last: int, rng: np.random.Generator) -> Share:
+            if given is None:
+                rows = self.augmenter.draw(last - first, rng)
+            else:
+                rows = given.take(np.arange(first, last))
+            return Share(rows, count_votes(rows, perceptrons))
+
+        shared = self.plan.scoring_seconds(count) + self.augmenter.seconds_to_draw(count)
+        self.work += seconds + shared / self._speed(count) + 3 * CALL_SECONDS
+        parts = zip(ends[:-1], ends[1:], self.rng.spawn(len(ends) - 1), strict=True)
+        return self._spread([partial(share, *part) for part in parts])
 
     def _sweep(
         self,
-        rows: Rows,
+        shares: list[Share],
         perceptrons: Perceptrons,
         cooled: float | None,
         sweeps: int,
-        seed: int,
-        halt: bytearray,
+        until: float,
     ) -> None:
-        votes, classes = count_votes(rows, perceptrons), np.arange(rows.classes)
+        """Sweep over the perceptrons, a few classes at a time, until that much budget is used."""
+        count, classes = sum(len(share.rows.labels) for share in shares), len(shares[0].votes)
+        seconds, began = self.plan.sweep_seconds(count), time.perf_counter()
+        step = max(1, int(classes * LONGEST_CALL / seconds))
         for turn in range(sweeps):
-            dice = seed + turn * len(perceptrons.signs)
-            self.moves.sweep(rows, perceptrons, votes, classes, cooled, dice, halt)
+            seed = int(self.rng.integers(2**62))
+            for first in range(0, classes, step):
+                # Even when the time is up, one quick sweep of a quench takes out the heat.
+                if cooled is None and turn == 0:
+                    if self.budget.used(0) >= 1 and time.perf_counter() > began + GRACE:
+                        return
+                elif self._used >= until:
+                    return
+                chosen = np.arange(first, min(classes, first + step))
+                spent = self._visit(shares, perceptrons, chosen, cooled, seed, count)
+                self.work += spent / self._speed(count) + CALL_SECONDS
+            self.rows_swept += count
 
-    def _seconds(self, rows: int) -> float:
-        return rows * self.plan.seconds_per_row
+    def _visit(
+        self,
+        shares: list[Share],
+        perceptrons: Perceptrons,
+        classes: Ints,
+        cooled: float | None,
+        seed: int,
+        count: int,
+    ) -> float:
+        """Visit some classes with a team if it holds together, and otherwise alone."""
+        halt = self.budget.stop.flag if cooled is not None else bytearray(1)
+
+        def visit(share: Share, own: Perceptrons, team: Team) -> float:
+            return self.moves.sweep(share.rows, own, share.votes, classes, cooled, seed, halt, team)
+
+        if len(shares) > 1 and time.perf_counter() >= self.resting_until:
+            alone = self.plan.sweep_seconds(count) * len(classes) / len(shares[0].votes)
+            team, copies = (
+                Team.of(len(shares), count, alone / 2 + 0.001),
+                [perceptrons.copy() for _ in shares],
+            )
+            spent = self._spread(
+                [partial(visit, *part) for part in zip(shares, copies, team, strict=True)]
+            )
+            if not team[0].broke_up:
+                for target, source in zip(perceptrons, copies[0], strict=True):
+                    target[:] = source
+                self.rest = max(SHORTEST_REST, 0.8 * self.rest)
+                return spent[0]
+            self.resting_until = time.perf_counter() + self.rest
+            self.rest = min(LONGEST_REST, 2 * self.rest)
+        if len(shares) > 1:
+            rows = join([share.rows for share in shares])
+            shares[:] = [Share(rows, count_votes(rows, perceptrons))]
+        return visit(shares[0], perceptrons, Team.of(1, count)[0])
+
+    def _spread(self, tasks: Sequence[Callable[[], Value]]) -> list[Value]:
+        """Run the tasks side by side, with the first on this thread."""
+        others = [self.threads.submit(task) for task in tasks[1:]]
+        return [tasks[0](), *(other.result() for other in others)]

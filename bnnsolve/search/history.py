@@ -6,8 +6,9 @@ from typing import Any
 from bnnsolve.network import Architecture
 from bnnsolve.progress import Listener, Progress
 from bnnsolve.search.budget import Budget
-from bnnsolve.search.objective import Objective, Scored
-from bnnsolve.search.packed import unpack_network
+from bnnsolve.search.objective import Scored
+from bnnsolve.search.packed import Perceptrons, unpack_network
+from bnnsolve.search.problem import Problem
 from bnnsolve.search.result import SearchReport, SearchResult, Snapshot
 from bnnsolve.search.settings import Settings
 
@@ -20,7 +21,7 @@ class History:
 
     architecture: Architecture
     settings: Settings
-    objective: Objective
+    problem: Problem
     budget: Budget
     listener: Listener
     best: Scored
@@ -30,6 +31,23 @@ class History:
     stages: list[Snapshot] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # further fields of the report
 
+    @staticmethod
+    def begin(
+        architecture: Architecture,
+        settings: Settings,
+        problem: Problem,
+        budget: Budget,
+        listener: Listener,
+        first: Perceptrons,
+        trained: bool,
+    ) -> "History":
+        """Return a history whose first stage is the start."""
+        scored = problem.objective.score(first)
+        history = History(architecture, settings, problem, budget, listener, scored, trained)
+        history.note("start", (0, 0), 0, scored)
+        history.close_stage()
+        return history
+
     def note(self, stage: str, span: tuple[float, float], fraction: float, best: Scored) -> None:
         """Record `best`, at this fraction of a stage that takes `span` of the whole search."""
         snapshots = self.snapshots
@@ -37,7 +55,8 @@ class History:
         provisional = len(snapshots) > 1 and snapshots[-1] not in self.stages
         if provisional and snapshots[-1].seconds < SPACING * snapshots[-2].seconds:
             snapshots.pop()
-        snapshots.append(Snapshot(stage, round(self.budget.elapsed, 4), best.cost, best.correct))
+        correct = self.problem.count_correct(best)
+        snapshots.append(Snapshot(stage, round(self.budget.elapsed, 4), best.cost, correct))
         self.improved |= best.cost < self.best.cost or best.cost == 0
         self.best, self.fraction = best, span[0] + fraction * (span[1] - span[0])
         self.listener(Progress(self.fraction, stage, self.result()))
@@ -49,7 +68,7 @@ class History:
     def result(self) -> SearchResult:
         """Return the search as it stands. The result does not change as the search goes on."""
         report = SearchReport(
-            objective_rows=len(self.objective.rows.labels),
+            objective_rows=len(self.problem.objective.rows.labels),
             stages=[*self.stages],
             history=[*self.snapshots],
             **self.details,
@@ -57,8 +76,8 @@ class History:
         return SearchResult(
             unpack_network(self.best.perceptrons, self.architecture),
             self.settings,
-            self.best.correct,
-            self.objective.real_rows,
+            self.snapshots[-1].correct,
+            len(self.problem.augmenter.rows.labels),
             report,
             self.improved,
             self.budget.stop.is_set(),

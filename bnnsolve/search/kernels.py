@@ -1,8 +1,8 @@
-"""One perceptron with all the others fixed: the annealer's inner loop.
+"""The inner loop of annealing a binary network: one perceptron, with all the others fixed.
 
-Most rows do not care how this perceptron votes. The others are gathered and turned on their side,
-so that a word holds one bit of 64 rows. Trying a flip then takes one popcount per 64 rows for each
-bit of the rows' stakes, and making it takes a ripple-carry addition across a few words.
+Most rows do not care how this perceptron votes. The others are gathered and transposed into bit
+planes, so that a word holds one bit of 64 rows. Trying a move then takes two popcounts for 64 rows,
+and making it takes a ripple-carry addition across a few planes.
 """
 
 import math
@@ -13,39 +13,72 @@ from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Shorts, Words
 from bnnsolve.jit import LANES, append_nonzero, compiled, inlined, pasted, popcount, scramble
-from bnnsolve.search.packed import Perceptrons, Rows, fire, reach
+from bnnsolve.search.packed import Perceptrons, Rows, fire, reach, recount
 from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
+from bnnsolve.search.team import MOST_VALUES, Team, add_up, give_up
 
-# The bits of a gathered row's tag, and so the planes that the tags become.
-WANTS_SILENCE = 0  # the row gains if the perceptron outputs -1
+# A gathered row carries a tag after its inputs. These are its bits, and so its planes.
+WANTS_SILENCE = 0  # the row gains if the perceptron does not fire
 STAKE = 1  # two bits: how much it gains
-SLACK = 3  # the rest: differences to spare before the output turns to -1, in two's complement
+SLACK = 3  # the rest: differences to spare before the perceptron is silent, in two's complement
 
 VECTOR_WORDS = 8
+HOPELESS = 12  # a move that costs this many times the temperature is never taken
+FEWEST_TRIED = 4  # moves, between two meetings of a team
 ONE = np.uint64(1)
 
 
-class Focus(NamedTuple):
-    """Working space, allocated once for many visits."""
+class Rule(NamedTuple):
+    """The rule says which moves a sweep offers, and how readily it takes them."""
 
-    stakes: Stakes
-    gathered: NDArray[np.uint32]
-    planes: Words  # for each word of the inputs, and for the tags: 64 planes, one after another
-    brink: Words  # for each bit of the stakes: the rows that one flip can turn
-    carry: Words
+    margin: int
+    horizon: int
+    temperature: float
+    moves: Ints  # a line each: two weights, and whether their signs must differ; or one, twice
+    passes: int  # over the moves, in one visit to a perceptron
+    depth: int  # rows that are more votes than this from having a stake are left out
+
+
+class Planes(NamedTuple):
+    """Working space for the rows that have a stake, allocated once for many visits."""
+
+    gathered: NDArray[np.uint32]  # the numbers of the rows
+    bits: Words  # a plane for each input and each bit of the tag, one after another
+    brink: Words  # flips - 1 x bit of the stake: the rows that so many flips can turn
+    opposed: Words  # the rows that want the other output
+    scratch: Words
+    harms: Ints  # of the moves that are being tried
+    attempts: Ints  # their places in the visit
+    tag: int  # the first plane of the tag
+    digits: int  # of the slack
 
 
 @compiled
-def new_focus(rows: Rows) -> Focus:
-    count = len(rows.labels)
-    span = count // 64 + VECTOR_WORDS
-    return Focus(
-        new_stakes(count),
-        np.empty(count + LANES, dtype=np.uint32),
-        np.empty((len(rows.words) + 1, 64 * span), dtype=np.uint64),
-        np.empty((2, span), dtype=np.uint64),
+def new_planes(rows: Rows) -> Planes:
+    """Allocate planes for any of these rows. The tag shares the inputs' last word if it fits."""
+    span, digits = len(rows.labels) // 64 + VECTOR_WORDS, math.frexp(reach(rows) + 2)[1] + 1
+    fits = rows.width + SLACK + digits <= 64 * len(rows.words)
+    tag = rows.width if fits else 64 * len(rows.words)
+    return Planes(
+        np.empty(len(rows.labels) + LANES, dtype=np.uint32),
+        np.empty((tag // 64 + 1) * 64 * span, dtype=np.uint64),
+        np.empty((2, 2, span), dtype=np.uint64),
         np.empty(span, dtype=np.uint64),
+        np.empty(64 * span, dtype=np.uint64),
+        np.empty(MOST_VALUES, dtype=np.int64),
+        np.empty(MOST_VALUES, dtype=np.int64),
+        tag,
+        digits,
     )
+
+
+@inlined
+def find_nonzero(values: Shorts, size: int, found: NDArray[np.uint32]) -> int:
+    """List the non-zero places among the first `size` values, and return how many there are."""
+    count = 0
+    for start in range(0, size, LANES):
+        count = append_nonzero(values, start, found, count)
+    return count
 
 
 @compiled
@@ -65,118 +98,175 @@ def transpose(words: Words, span: int) -> None:
 
 
 @compiled
-def gather(focus: Focus, rows: Rows, weights: Words) -> int:
-    """Turn the rows with a stake into planes. Returns the span: the words in each plane."""
-    stakes, gathered, tags = focus.stakes.gains, focus.gathered, focus.planes[-1]
-    count = 0
-    for start in range(0, len(rows.labels), LANES):
-        count = append_nonzero(stakes, start, gathered, count)
+def gather(planes: Planes, rows: Rows, gains: Shorts, weights: Words) -> tuple[int, int]:
+    """Turn the rows with a stake into planes. Return their number, and the words in a plane."""
+    gathered, differences = planes.gathered, planes.scratch
+    count = find_nonzero(gains, len(rows.labels), gathered)
     span = (count // (64 * VECTOR_WORDS) + 1) * VECTOR_WORDS
-    tags[: 64 * span] = 0
+    size, last = 64 * span, planes.tag // 64
+    tags = planes.bits[last * size : (last + 1) * size]
+    tags[count if last < len(weights) else 0 :] = 0
+    differences[:count] = 0
     for word in range(len(weights)):
-        source, planes, these = rows.words[word], focus.planes[word], weights[word]
+        source, target, signs = rows.words[word], planes.bits[word * size :], weights[word]
         for i in range(count):
-            planes[i] = source[gathered[i]]
+            target[i] = source[gathered[i]]
         for i in range(count):
-            tags[i] += np.uint64(popcount(planes[i] ^ these))
-        transpose(planes, span)
-    most = reach(rows)
+            differences[i] += np.uint64(popcount(target[i] ^ signs))
+    most, shift = reach(rows), np.uint64(planes.tag % 64)
     for i in range(count):
-        stake, slack = np.int64(stakes[gathered[i]]), most - np.int64(tags[i])
-        tags[i] = np.uint64(slack << SLACK | abs(stake) << STAKE | np.int64(stake < 0))
-    transpose(tags, span)
-    return span
+        gain, slack = np.int64(gains[gathered[i]]), most - np.int64(differences[i])
+        tags[i] |= np.uint64(slack << SLACK | abs(gain) << STAKE | np.int64(gain < 0)) << shift
+    for word in range(last + 1):
+        transpose(planes.bits[word * size :], span)
+    return count, span
 
 
 @pasted
-def plane(words: Words, bit: int, span: int) -> Words:
-    return words[bit * span : (bit + 1) * span]
+def plane(planes: Planes, span: int, number: int) -> Words:
+    """Return one bit of all the gathered rows."""
+    return planes.bits[number * span : (number + 1) * span]
 
 
 @inlined
-def slack_bits(rows: Rows) -> int:
-    return math.frexp(reach(rows) + 2)[1] + 1
-
-
-@inlined
-def find_brink(focus: Focus, span: int, bits: int) -> int:
-    """Mark the rows whose slack is 0 or -1. Returns the stakes of those that are now opposed."""
-    tags, far, low, high = focus.planes[-1], focus.carry, focus.brink[0], focus.brink[1]
-    silent, wants_silence = plane(tags, SLACK + bits - 1, span), plane(tags, WANTS_SILENCE, span)
-    far[:span] = 0
-    for bit in range(bits - 1):
-        digit = plane(tags, SLACK + bit, span)
+def find_brink(planes: Planes, span: int) -> tuple[int, int]:
+    """Mark the rows that one flip, or two, can turn. Return the stakes of those now opposed."""
+    slack, far, opposed = planes.tag + SLACK, planes.scratch, planes.opposed
+    silent = plane(planes, span, slack + planes.digits - 1)
+    wants_silence = plane(planes, span, planes.tag + WANTS_SILENCE)
+    for i in range(span):
+        far[i], opposed[i] = 0, silent[i] ^ wants_silence[i]
+    for bit in range(1, planes.digits - 1):
+        digit = plane(planes, span, slack + bit)
         for i in range(span):
             far[i] |= digit[i] ^ silent[i]
-    ones, twos = plane(tags, STAKE, span), plane(tags, STAKE + 1, span)
-    for i in range(span):
-        low[i] = ones[i] & ~far[i]
-    for i in range(span):
-        high[i] = twos[i] & ~far[i]
-    return stakes_on_brink(focus, span, silent, wants_silence, np.uint64(0))
+    units, by_one, by_two = plane(planes, span, slack), 0, 0
+    for bit in range(2):
+        stake = plane(planes, span, planes.tag + STAKE + bit)
+        nearest, near = planes.brink[0, bit], planes.brink[1, bit]
+        for i in range(span):
+            near[i] = stake[i] & ~far[i]
+        for i in range(span):
+            nearest[i] = near[i] & ~(units[i] ^ silent[i])
+        for i in range(span):
+            by_one += popcount(nearest[i] & opposed[i]) << bit
+            by_two += popcount(near[i] & opposed[i]) << bit
+    return by_one, by_two
 
 
 @inlined
-def stakes_on_brink(
-    focus: Focus, span: int, silent: Words, wanted: Words, invert: np.uint64
-) -> int:
-    """The stakes of the rows on the brink where `silent`, perhaps inverted, is not as wanted."""
-    low, high, total = focus.brink[0], focus.brink[1], 0
+def disagreement(weights: Words, position: int) -> np.uint64:
+    """Return the mask that turns an input's plane into the rows that agree with its weight."""
+    return (weights[position >> 6] >> np.uint64(position & 63) & ONE) - ONE
+
+
+@inlined
+def opposed_after(planes: Planes, span: int, weights: Words, first: int, second: int) -> int:
+    """Return the stakes of the rows on the brink that a move would leave opposed.
+
+    Such a row turns if the flipped weights all agreed with it while it fired, or none did while it
+    was silent.
+    """
+    one, other = plane(planes, span, first), plane(planes, span, second)
+    mask, other_mask = disagreement(weights, first), disagreement(weights, second)
+    silent, opposed = plane(planes, span, planes.tag + SLACK + planes.digits - 1), planes.opposed
+    ones, twos = planes.brink[int(first != second), 0], planes.brink[int(first != second), 1]
+    total = 0
     for i in range(span):
-        opposed = silent[i] ^ invert ^ wanted[i]
-        total += popcount(low[i] & opposed) + 2 * popcount(high[i] & opposed)
+        after = opposed[i] ^ ((one[i] ^ mask ^ silent[i]) & (other[i] ^ other_mask ^ silent[i]))
+        total += popcount(ones[i] & after) + 2 * popcount(twos[i] & after)
     return total
 
 
-@pasted
-def agreement(focus: Focus, span: int, weights: Words, position: int) -> tuple[Words, np.uint64]:
-    """An input's plane, and the mask that turns it into the rows that agree with its weight."""
-    word, bit = position >> 6, position & 63
-    return plane(focus.planes[word], bit, span), (weights[word] >> np.uint64(bit) & ONE) - ONE
-
-
 @inlined
-def opposed_after_flip(focus: Focus, span: int, weights: Words, position: int) -> int:
-    """After a flip, a row on the brink is silent exactly if it agreed with the flipped weight."""
-    inputs, invert = agreement(focus, span, weights, position)
-    return stakes_on_brink(
-        focus, span, inputs, plane(focus.planes[-1], WANTS_SILENCE, span), invert
-    )
-
-
-@inlined
-def flip(focus: Focus, span: int, bits: int, weights: Words, position: int) -> None:
+def flip(planes: Planes, span: int, weights: Words, position: int) -> None:
     """Take 1 from the slack of the rows that agreed with the weight, and add 1 to the others'."""
-    inputs, invert = agreement(focus, span, weights, position)
-    carry = focus.carry
+    inputs, mask, carry = (
+        plane(planes, span, position),
+        disagreement(weights, position),
+        planes.scratch,
+    )
     carry[:span] = ~np.uint64(0)
-    for bit in range(bits):
-        digit = plane(focus.planes[-1], SLACK + bit, span)
+    for bit in range(planes.digits):
+        digit = plane(planes, span, planes.tag + SLACK + bit)
         for i in range(span):
             before = digit[i]
             digit[i] = before ^ carry[i]
-            carry[i] &= before ^ inputs[i] ^ invert
+            carry[i] &= before ^ inputs[i] ^ mask
     weights[position >> 6] ^= ONE << np.uint64(position & 63)
 
 
 @inlined
 def visit(
-    focus: Focus, rows: Rows, weights: Words, temperature: float, passes: int, seed: np.uint64
-) -> bool:
-    """Offer each weight a flip, `passes` times over, by Glauber's rule. True if any was taken."""
-    span, bits = gather(focus, rows, weights), slack_bits(rows)
-    opposed, changed = find_brink(focus, span, bits), False
-    position = int(np.int64(scramble(seed) % np.uint64(rows.width)))
-    for attempt in range(passes * rows.width):
-        position = position + 1 if position + 1 < rows.width else 0
-        harm = opposed_after_flip(focus, span, weights, position) - opposed
-        # At temperature 0 only gains count, so that a quench comes to rest.
-        if harm < 12 * temperature:
-            chance = (scramble(seed + np.uint64(attempt + 1)) >> np.uint64(11)) * 2.0**-53
-            if temperature == 0 or chance * (1 + math.exp(harm / temperature)) < 1:
-                flip(focus, span, bits, weights, position)
-                opposed, changed = find_brink(focus, span, bits), True
-    return changed
+    planes: Planes, span: int, weights: Words, rule: Rule, seed: np.uint64, team: Team
+) -> tuple[int, int]:
+    """Offer a perceptron its moves. Return how many were tried, and how many were taken."""
+    moves, harms, attempts = rule.moves, planes.harms, planes.attempts
+    opposed, start = find_brink(planes, span), np.int64(scramble(seed) % np.uint64(len(moves)))
+    # A team tries several moves before it meets. Those after one that is taken are tried again.
+    most = MOST_VALUES if len(team.board) > 1 else 1
+    attempt, tried, taken, size = 0, 0, 0, min(most, FEWEST_TRIED)
+    end = len(moves)  # Further passes follow only if the first one takes a move.
+    while attempt < end:
+        count, move = 0, (start + attempt) % len(moves)
+        while count < size and attempt < end:
+            first, second = moves[move, 0], moves[move, 1]
+            if (disagreement(weights, first) != disagreement(weights, second)) == moves[move, 2]:
+                before = opposed[0] if first == second else opposed[1]
+                harms[count] = opposed_after(planes, span, weights, first, second) - before
+                attempts[count], count = attempt, count + 1
+            attempt, move = attempt + 1, move + 1 if move + 1 < len(moves) else 0
+        if not add_up(team, harms, count):
+            break
+        size = min(most, 2 * size)
+        for index in range(count):
+            tried += 1
+            if accepts(harms[index], rule.temperature, seed + np.uint64(attempts[index] + 1)):
+                move, attempt = (start + attempts[index]) % len(moves), attempts[index] + 1
+                for which in range(1 if moves[move, 0] == moves[move, 1] else 2):
+                    flip(planes, span, weights, moves[move, which])
+                opposed, taken, end = find_brink(planes, span), taken + 1, rule.passes * len(moves)
+                size = min(most, max(FEWEST_TRIED, size // 4))
+                break
+    return tried, taken
+
+
+@inlined
+def accepts(harm: int, temperature: float, seed: np.uint64) -> bool:
+    """Decide by Glauber's rule. At temperature 0 only gains count, so a quench comes to rest."""
+    if harm >= HOPELESS * temperature:
+        return False
+    chance = (scramble(seed) >> np.uint64(11)) * 2.0**-53
+    return temperature == 0 or chance * (1 + math.exp(harm / temperature)) < 1
+
+
+@compiled
+def near_rows(
+    rows: Rows, stakes: Stakes, counts: Shorts, number: int, depth: int, found: NDArray[np.uint32]
+) -> tuple[Rows, Stakes, Shorts]:
+    """Return the rows that are within `depth` votes of having a stake in the entered class."""
+    shortfall, rival_shortfall, flags = stakes
+    labels, this, least = rows.labels, np.int16(number), np.int16(-depth)
+    for row in range(len(labels)):
+        votes = np.int16(-counts[row]) if labels[row] == this else np.int16(counts[row] - 1)
+        now = np.int16(shortfall[row] + votes)
+        flags[row] = np.int16(now - max(rival_shortfall[row], np.int16(0))) >= least
+    count = find_nonzero(flags, len(labels), found)
+    words = np.empty((len(rows.words), count), dtype=np.uint64)
+    for word in range(len(words)):
+        source, target = rows.words[word], words[word]
+        for i in range(count):
+            target[i] = source[found[i]]
+    near, their_labels, their_counts = (
+        new_stakes(count),
+        np.empty(count, np.int16),
+        np.empty(count, np.int16),
+    )
+    for i in range(count):
+        row = found[i]
+        near.shortfall[i], near.rival_shortfall[i] = shortfall[row], rival_shortfall[row]
+        their_labels[i], their_counts[i] = labels[row], counts[row]
+    return Rows(words, their_labels, rows.width, rows.classes), near, their_counts
 
 
 @compiled
@@ -185,48 +275,45 @@ def sweep(
     perceptrons: Perceptrons,
     votes: Shorts,
     classes: Ints,
-    margin: int,
-    temperature: float,
-    passes: int,
+    rule: Rule,
     seed: int,
     halt: bytearray,
-) -> None:
-    """Visit each perceptron of these classes and update the votes, or stop if `halt[0]` is set."""
-    per_class, count = len(perceptrons.signs) // rows.classes, len(rows.labels)
-    focus, fired, fresh = new_focus(rows), np.empty(count, np.int8), np.empty(count, np.int8)
+    team: Team,
+) -> float:
+    """Visit the perceptrons of these classes and update their votes, until `halt[0]` is set.
+
+    Return the nominal seconds that one thread would take. They follow from counts, so they repeat.
+    """
+    per_class, depth, count = (
+        len(perceptrons.signs) // rows.classes,
+        len(rows.words),
+        len(rows.labels),
+    )
+    everyone, planes = new_stakes(count), new_planes(rows)
+    shared, own = np.zeros(1, dtype=np.int64), 0  # picoseconds that depend on the rows, and others
     for number in classes:
-        counts = votes[number]
-        enter_class(focus.stakes, rows, votes, number, margin)
+        enter_class(everyone, rows, votes, number, rule.margin)
+        near, stakes, counts = near_rows(
+            rows, everyone, votes[number], number, rule.depth, planes.gathered
+        )
+        fired, fresh = np.empty(len(counts), np.int8), np.empty(len(counts), np.int8)
         for perceptron in range(number * per_class, (number + 1) * per_class):
             if halt[0]:
-                return
-            fire(rows, perceptrons, perceptron, fired)
-            set_stakes(focus.stakes, rows.labels, counts, fired, number, margin)
-            dice = scramble(np.uint64(seed + perceptron))
-            if visit(focus, rows, perceptrons.signs[perceptron], temperature, passes, dice):
-                fire(rows, perceptrons, perceptron, fresh)
-                for row in range(count):
+                give_up(team)
+                return 0.0
+            weights, dice = perceptrons.signs[perceptron], scramble(np.uint64(seed + perceptron))
+            fire(near, perceptrons, perceptron, fired)
+            set_stakes(stakes, near.labels, counts, fired, number, rule.margin, rule.horizon)
+            staked, span = gather(planes, near, stakes.gains, weights)
+            tried, taken = visit(planes, span, weights, rule, dice, team)
+            if taken:
+                fire(near, perceptrons, perceptron, fresh)
+                for row in range(len(counts)):
                     counts[row] += fresh[row] - fired[row]
-
-
-@compiled
-def flip_costs(
-    rows: Rows, network: Perceptrons, votes: Shorts, margin: int, perceptrons: Ints
-) -> Ints:
-    """Perceptron x input: by how much flipping that one weight would raise the objective."""
-    weights = network.signs
-    per_class, focus = len(weights) // rows.classes, new_focus(rows)
-    costs = np.empty((len(perceptrons), rows.width), dtype=np.int64)
-    fired, entered = np.empty(len(rows.labels), dtype=np.int8), -1
-    for index, perceptron in enumerate(perceptrons):
-        number, own = perceptron // per_class, weights[perceptron]
-        if number != entered:
-            enter_class(focus.stakes, rows, votes, number, margin)
-            entered = number
-        fire(rows, network, perceptron, fired)
-        set_stakes(focus.stakes, rows.labels, votes[number], fired, number, margin)
-        span = gather(focus, rows, own)
-        opposed = find_brink(focus, span, slack_bits(rows))
-        for position in range(rows.width):
-            costs[index, position] = opposed_after_flip(focus, span, own, position) - opposed
-    return costs
+            shared[0] += len(counts) * (150 + 250 * depth)
+            shared[0] += staked * (1200 + 1300 * depth + 7 * tried + 40 * taken)
+            own += 300_000 * (1 + depth) + 25_000 * tried + 150_000 * taken
+        recount(rows, perceptrons, number, votes[number])
+        shared[0] += count * (600 + 60 * rows.classes + 120 * per_class * depth)
+    add_up(team, shared, 1)
+    return (shared[0] + own) * 1e-12

@@ -15,48 +15,50 @@ USABLE_MEMORY = 0.8
 
 
 def check_search(settings: Settings, rows: Rows) -> None:
-    """`settings` have their defaults filled in."""
+    """Refuse a search that is too large. `settings` have their defaults filled in."""
     count, perceptrons = len(rows.labels), rows.classes * (settings.per_class or 0)
     weights = perceptrons * rows.width
     if weights > MOST_WEIGHTS:
         raise InputError(
             f"a network of {perceptrons:,} perceptrons and {rows.width:,} inputs has {weights:,} "
-            f"weights, but the limit is {MOST_WEIGHTS:,}; lower --per-class, or leave columns out"
+            f"weights, but the limit is {MOST_WEIGHTS:,}; lower `per_class`, or leave columns out"
         )
-    if settings.noise or settings.blend:
+    if settings.noise or settings.blend or settings.warp:
         count += int(min(MOST_ROWS, MOST_OUTPUTS / perceptrons))
-    # A worker holds each output, the votes twice over, and a copy of the rows as planes.
-    each = float(count * (perceptrons + 4 * rows.classes + 16 * len(rows.words) + 32))
+    # The votes and the rows are held a few times over: by the objective, a batch, and the planes.
+    once, each = count * (8 * rows.classes + 40 * len(rows.words) + 64), 0.0
     if settings.back_end:
+        each = count * (4 * rows.classes + 16 * len(rows.words) + 32)
         if settings.free == "all":
             _check_model(settings, weights, count)
         else:
             free = min(weights, settings.free or 1)
             each += BYTES_PER_SOLVER + _check_model(settings, free, count)
-    if (needed := settings.workers * each) > (usable := USABLE_MEMORY * machine_memory()):
+    if (needed := once + settings.workers * each) > (usable := USABLE_MEMORY * machine_memory()):
         raise InputError(
-            f"{settings.workers} worker(s) on {perceptrons:,} perceptrons would take about "
+            f"{settings.workers} worker(s) on {rows.classes:,} classes would take about "
             f"{needed / 1e9:,.0f} GB, but this machine can spare {usable / 1e9:,.0f} GB; "
-            "lower --workers or --per-class"
+            "lower `workers`, or use fewer rows or classes"
         )
 
 
 def _check_model(settings: Settings, free: int, rows: int) -> float:
-    """The bytes that one solver's model takes."""
+    """Return the bytes that one solver's model takes."""
     rows = min(rows, settings.batch)
     # With a margin, each row of a whole network has a goal for each lead. These share their signs.
     goals = (settings.per_class or 0) * 2 if settings.margin and settings.free == "all" else 1
     per_row = free * (BYTES_PER_LITERAL + 6 * (goals - 1))
     most = min(MOST_LITERALS * BYTES_PER_LITERAL, USABLE_MEMORY * machine_memory())
     if rows * per_row > most:
-        remedy = f"use --batch {int(most // per_row)} or less, or" if per_row <= most else "please"
+        remedy = f"use `batch={int(most // per_row)}` or less, or" if per_row <= most else "please"
         raise InputError(
             f"a model of {free:,} free weights and {rows:,} rows would take about "
             f"{rows * per_row / 1e9:,.1f} GB, but the limit is {most / 1e9:,.1f} GB; "
-            f"{remedy} lower {'--per-class' if settings.free == 'all' else '--free'}"
+            f"{remedy} lower {'`per_class`' if settings.free == 'all' else '`free`'}"
         )
     return rows * per_row
 
 
 def machine_memory() -> float:
+    """Return the bytes of memory that this machine has."""
     return float(psutil.virtual_memory().total)

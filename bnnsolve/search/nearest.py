@@ -1,5 +1,6 @@
 """Each row's nearest rows, by the number of inputs in which they differ."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,44 +17,51 @@ MOST_OVERLAP = 0.03
 
 
 class Neighbours(NamedTuple):
+    """Neighbours are what blending and emphasis need to know of each row."""
+
     friends: NDArray[np.uint32]  # for each row, the nearest of its own class
     clearance: Floats  # how much further away the nearest rows of other classes are
 
     @staticmethod
-    def of(rows: Rows, rng: np.random.Generator) -> "Neighbours":
+    def of(rows: Rows, rng: np.random.Generator, seconds: float = math.inf) -> "Neighbours":
+        """Find them, among fewer candidates if that would take more than `seconds`."""
+        compared = max(2 * NEIGHBOURS, int(COMPARED * min(1, seconds / seconds_to_find(rows))))
         friends = np.empty((len(rows.labels), NEIGHBOURS), dtype=np.uint32)
         clearance = np.empty(len(rows.labels))
-        for number in np.unique(rows.labels):
-            members = rng.permutation(np.flatnonzero(rows.labels == number))
-            strangers = rng.permutation(np.flatnonzero(rows.labels != number))[:COMPARED]
-            kin, foreign = rows.take(members[:COMPARED]).words, rows.take(strangers).words
+        shuffled = rng.permutation(len(rows.labels))
+        labels = rows.labels[shuffled]
+        for number in np.unique(labels):
+            members = shuffled[labels == number]
+            strangers = shuffled[: compared + len(members)]
+            strangers = strangers[rows.labels[strangers] != number][:compared]
+            kin, foreign = rows.take(members[:compared]).words, rows.take(strangers).words
             # In pieces, since compiled code cannot be interrupted.
             for first in range(0, len(members), COMPARED):
                 piece = members[first : first + COMPARED]
-                nearest, near = _nearest(rows.take(piece).words, kin, first == 0)
-                _, far = _nearest(rows.take(piece).words, foreign, False)
-                friends[piece], clearance[piece] = members[nearest], (far - near).mean(axis=1)
+                closest, near = nearest(rows.take(piece).words, kin, first == 0)
+                _, far = nearest(rows.take(piece).words, foreign, False)
+                friends[piece], clearance[piece] = members[closest], (far - near).mean(axis=1)
         return Neighbours(friends, clearance)
 
     def borderline(self) -> Ints:
-        """The rows closest to another class. None if classes overlap, as those are then noise."""
+        """Return the rows closest to another class. Where classes overlap, those are noise."""
         if np.mean(self.clearance < 0) > MOST_OVERLAP:
             return np.arange(0)
         return np.argsort(self.clearance, kind="stable")[: int(BORDER_SHARE * len(self.clearance))]
 
 
 def seconds_to_find(rows: Rows) -> float:
-    """Nominal, not measured."""
+    """Return the nominal time of finding every row's neighbours."""
     count = len(rows.labels)
     compared = min(count / rows.classes, COMPARED) + min(count - count / rows.classes, COMPARED)
     return count * compared * (len(rows.words) + 4) * 1.5e-10
 
 
 @compiled
-def _nearest(words: Words, others: Words, among_them: bool) -> tuple[Ints, Ints]:
-    """Positions in `others`, and distances. Where there are too few, a row fills in itself."""
+def nearest(words: Words, others: Words, among_them: bool) -> tuple[Ints, Ints]:
+    """Return the nearest of `others`, and their distances. If too few, a row fills in itself."""
     count, compared = words.shape[1], others.shape[1]
-    nearest = np.empty((count, NEIGHBOURS), dtype=np.int64)
+    closest = np.empty((count, NEIGHBOURS), dtype=np.int64)
     gaps = np.full((count, NEIGHBOURS), 64 * len(words) + 1)
     distances = np.empty(compared, dtype=np.int64)
     for row in range(count):
@@ -62,11 +70,11 @@ def _nearest(words: Words, others: Words, among_them: bool) -> tuple[Ints, Ints]
             line, own = others[word], words[word, row]
             for other in range(compared):
                 distances[other] += popcount(line[other] ^ own)
-        nearest[row], best = row, gaps[row]
+        closest[row], best = row, gaps[row]
         worst, limit = 0, best[0]
         for other in range(compared):
             if distances[other] < limit and not (among_them and other == row):
-                nearest[row, worst], best[worst] = other, distances[other]
+                closest[row, worst], best[worst] = other, distances[other]
                 worst = int(best.argmax())
                 limit = best[worst]
-    return nearest, gaps
+    return closest, gaps

@@ -4,7 +4,8 @@ A row's lead is its class's votes minus those of the strongest rival, where a lo
 has one more, since it wins ties. The row is correct exactly when its lead is at least 0.
 
 With margin 0 a wrong row costs 1. With margin M, the first vote by which the lead falls short of M
-costs 1, and each further vote costs 2.
+costs 1, and each further vote costs 2. Where a horizon is set, the last vote before it costs 1 and
+those beyond it nothing, so that hopeless rows do not pull the network away from the others.
 """
 
 from typing import NamedTuple
@@ -16,15 +17,15 @@ from bnnsolve.jit import compiled
 from bnnsolve.search.packed import Perceptrons, Rows, count_votes, fire
 
 NO_RIVAL = -8192  # far below any vote count, yet safe to add to in 16 bits
+FAR = 16384  # a horizon that no row reaches
 STEEPEST = 2
 
 
 @compiled
-def step_cost(shortfall: np.int16, margin: int) -> np.int16:
-    """What it costs a row to fall short by `shortfall` votes rather than by one fewer."""
-    if margin == 0:
-        return np.int16(shortfall == 1)
-    return max(np.int16(0), min(shortfall, np.int16(STEEPEST)))
+def step_cost(shortfall: np.int16, margin: int, horizon: int = FAR) -> np.int16:
+    """Return what it costs a row to fall short by `shortfall` votes rather than by one fewer."""
+    left = np.int16(np.int16(horizon if margin else 2) - shortfall)
+    return max(np.int16(0), min(shortfall, left, np.int16(STEEPEST)))
 
 
 @compiled
@@ -46,18 +47,19 @@ def standings(votes: Shorts, labels: Shorts, ignored: int, own: Shorts, rival: S
 
 
 @compiled
-def leads_and_cost(votes: Shorts, labels: Shorts, margin: int) -> tuple[Shorts, int]:
+def leads_and_cost(votes: Shorts, labels: Shorts, margin: int, horizon: int) -> tuple[Shorts, int]:
+    """Return each row's lead, and the sum of all the steps by which rows fall short."""
     leads, rival = np.empty_like(labels), np.empty_like(labels)
     standings(votes, labels, -1, leads, rival)
-    leads -= rival
+    for row in range(len(leads)):
+        leads[row] -= rival[row]
     cost = 0
-    # From STEEPEST votes short onwards, every step costs the same.
-    for shortfall in range(1, STEEPEST + 1):
-        steps, last = 0, np.int16(margin - shortfall + 1)
-        most = np.int16(-NO_RIVAL if shortfall == STEEPEST else 1)
+    # The steps that cost at least `height` are those from `height` to the horizon less `height`.
+    for height in range(1, STEEPEST + 1):
+        wanted = np.int16(margin - height + 1)
+        most = np.int16((horizon if margin else 2) - 2 * height + 1)
         for row in range(len(leads)):
-            steps += int(max(np.int16(0), min(np.int16(last - leads[row]), most)))
-        cost += steps * int(step_cost(np.int16(shortfall), margin))
+            cost += int(max(np.int16(0), min(np.int16(wanted - leads[row]), most)))
     return leads, cost
 
 
@@ -68,15 +70,16 @@ class Objective(NamedTuple):
     margin: int
     real_rows: int
     price: float = 0.0  # of each non-zero weight
+    horizon: int = FAR  # the shortfall from which further votes cost nothing
 
     def on(self, chosen: Ints) -> "Objective":
         """Return the same objective on the chosen rows alone."""
         price = self.price * len(chosen) / len(self.rows.labels)
-        return Objective(self.rows.take(chosen), self.margin, len(chosen), price)
+        return self._replace(rows=self.rows.take(chosen), real_rows=len(chosen), price=price)
 
     def in_its_unit(self, cost: int) -> int:
         """Return a cost as it is reported: with margin 0, as the number of correct rows."""
-        return cost if self.margin else len(self.rows.labels) - cost
+        return cost if self.margin or self.price else len(self.rows.labels) - cost
 
     def score(self, perceptrons: Perceptrons) -> "Scored":
         """Score perceptrons on every row."""
@@ -96,9 +99,11 @@ class Objective(NamedTuple):
         return self._scored(perceptrons, votes)
 
     def _scored(self, perceptrons: Perceptrons, votes: Shorts) -> "Scored":
-        leads, cost = leads_and_cost(votes, self.rows.labels, self.margin)
+        leads, cost = leads_and_cost(votes, self.rows.labels, self.margin, self.horizon)
         if self.price:
-            cost += round(self.price * int(np.bitwise_count(perceptrons.masks).sum()))
+            # The price is charged in hundredths, so that a solver's whole numbers state it exactly.
+            weights = int(np.bitwise_count(perceptrons.masks).sum())
+            cost += (round(100 * self.price) * weights + 50) // 100
         correct = int(np.count_nonzero(leads[: self.real_rows] >= 0))
         return Scored(perceptrons, votes, leads, cost, correct)
 

@@ -3,16 +3,15 @@
 A perceptron fires if its non-zero weights differ from the row in at most its reach of places.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Flags, Ints, Shorts, Signs, Words, to_signs
-from bnnsolve.jit import compiled, popcount
+from bnnsolve.jit import WIDE_LANES, compiled, count_within, inlined, popcount
 from bnnsolve.network import Architecture, Network
-
-BLOCK = 512  # rows whose running sums stay in the fastest cache
 
 
 class Rows(NamedTuple):
@@ -32,6 +31,12 @@ class Rows(NamedTuple):
     def take(self, chosen: NDArray[np.integer]) -> "Rows":
         """Return the rows that have the chosen numbers."""
         return self._replace(words=self.words.take(chosen, axis=1), labels=self.labels[chosen])
+
+
+def join(parts: Sequence[Rows]) -> Rows:
+    """Return the rows of all the parts, in their order."""
+    words, labels = (np.hstack([part[field] for part in parts]) for field in (0, 1))
+    return parts[0]._replace(words=words, labels=labels)
 
 
 class Perceptrons(NamedTuple):
@@ -87,37 +92,43 @@ def reach(rows: Rows) -> int:
     return (rows.width - 1) // 2
 
 
+@inlined
+def _count(rows: Rows, perceptrons: Perceptrons, first: int, last: int, counts: Any) -> None:
+    """Set `counts` to how many of the perceptrons from `first` up to `last` fire on each row."""
+    signs, masks = perceptrons.signs[first:last], perceptrons.masks[first:last]
+    reaches, ragged = perceptrons.reaches[first:last], len(counts) % WIDE_LANES
+    for start in range(0, len(counts) - ragged, WIDE_LANES):
+        count_within(rows.words, start, signs, masks, reaches, counts)
+    if ragged and len(counts) > WIDE_LANES:
+        count_within(rows.words, len(counts) - WIDE_LANES, signs, masks, reaches, counts)
+        return
+    for row in range(ragged):
+        counts[row] = 0
+        for line in range(len(reaches)):
+            differences = 0
+            for word in range(len(rows.words)):
+                differing = rows.words[word, row] ^ signs[line, word]
+                differences += popcount(differing & masks[line, word])
+            counts[row] += differences <= reaches[line]
+
+
 @compiled
 def fire(rows: Rows, perceptrons: Perceptrons, number: int, fired: NDArray[np.int8]) -> None:
     """Set `fired` to 1 for the rows on which one perceptron fires, and to 0 for the others."""
-    signs, masks = perceptrons.signs[number], perceptrons.masks[number]
-    most = perceptrons.reaches[number]
-    if len(signs) == 1:
-        words, sign, mask = rows.words[0], signs[0], masks[0]
-        for row in range(len(fired)):
-            fired[row] = popcount((words[row] ^ sign) & mask) <= most
-        return
-    differences = np.empty(BLOCK, dtype=np.int64)
-    for start in range(0, len(fired), BLOCK):
-        block = fired[start : start + BLOCK]
-        differences[:] = 0
-        for word in range(len(signs)):
-            words, sign, mask = rows.words[word, start : start + BLOCK], signs[word], masks[word]
-            for row in range(len(block) if mask else 0):
-                differences[row] += popcount((words[row] ^ sign) & mask)
-        for row in range(len(block)):
-            block[row] = differences[row] <= most
+    _count(rows, perceptrons, number, number + 1, fired)
+
+
+@compiled
+def recount(rows: Rows, perceptrons: Perceptrons, number: int, counts: Shorts) -> None:
+    """Set `counts` to the votes of one class on each row."""
+    per_class = len(perceptrons.signs) // rows.classes
+    _count(rows, perceptrons, number * per_class, (number + 1) * per_class, counts)
 
 
 @compiled
 def count_votes(rows: Rows, perceptrons: Perceptrons) -> Shorts:
     """Count, for each class (down) and row (across), the class's perceptrons that fire."""
-    per_class = len(perceptrons.signs) // rows.classes
-    votes = np.zeros((rows.classes, len(rows.labels)), dtype=np.int16)
-    fired = np.empty(len(rows.labels), dtype=np.int8)
-    for number in range(len(perceptrons.signs)):
-        fire(rows, perceptrons, number, fired)
-        total = votes[number // per_class]
-        for row in range(len(total)):
-            total[row] += fired[row]
+    votes = np.empty((rows.classes, len(rows.labels)), dtype=np.int16)
+    for number in range(rows.classes):
+        recount(rows, perceptrons, number, votes[number])
     return votes

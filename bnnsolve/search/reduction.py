@@ -199,7 +199,7 @@ def digest(draft: Draft) -> np.uint64:
 
 
 @compiled
-def merged_goals(sieved: Sieved, margin: int, candidates: Ints) -> tuple[Ints, Ints]:
+def merged_goals(sieved: Sieved, margin: int, horizon: int, candidates: Ints) -> tuple[Ints, Ints]:
     """Return, for each distinct goal, a row and a lead that give it, and its total weight."""
     rows, draft = sieved.rows, new_draft(sieved.area, sieved.rows.classes)
     # A first entry of no weight tells the compiler the types.
@@ -219,7 +219,7 @@ def merged_goals(sieved: Sieved, margin: int, candidates: Ints) -> tuple[Ints, I
         read_row(draft, sieved, row)
         least, most = lead_range(draft, rows.labels[row])
         for lead in range(least + 1, min(most, margin) + 1):
-            weight = int(step_cost(np.int16(margin - lead + 1), margin))
+            weight = int(step_cost(np.int16(margin - lead + 1), margin, horizon))
             if weight:
                 sign, key = draw_up(draft, sieved, row, lead), digest(draft)
                 place = int(places.get(key, len(found)))
@@ -265,7 +265,7 @@ def reduce(
     if sample and len(candidates) > (most := max(sample[0], ROW_CHOICES // len(area.positions))):
         coverage = most / len(candidates)
         candidates = np.sort(sample[1].choice(candidates, most, replace=False))
-    found, weights = merged_goals(sieved, objective.margin, candidates)
+    found, weights = merged_goals(sieved, objective.margin, objective.horizon, candidates)
     found, weights = found[weights != 0], weights[weights != 0]
     price = objective.price * coverage
     if sample and len(weights) > sample[0]:

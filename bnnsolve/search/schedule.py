@@ -1,91 +1,150 @@
-"""Defaults and sizes that follow from the data and the budget. No data set is a special case."""
+"""Defaults and sizes that follow from the data and the budget. No data set is a special case.
 
+They rest on nominal speeds, not measured ones, so that counted runs repeat.
+"""
+
+import itertools
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from bnnsolve.search.budget import SECONDS_PER_ROUND
 from bnnsolve.search.nearest import seconds_to_find
+from bnnsolve.search.objective import FAR
 from bnnsolve.search.packed import Rows
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
-SECONDS_PER_ROUND = 0.05  # of nominal work
-BLEND = 0.3
-BATCH_FACTOR = 24  # rows in a batch, over the root of the visits to a row that the time allows
+ANNEALING_SHARE = 0.8  # of the time, where a solver follows
+FIRST_CYCLE, CYCLE_GROWTH = 3.0, 8  # in seconds, and from one cycle to the next
+BATCH_FACTOR = 40  # rows in a batch, over the root of the sweeps of one row that the time allows
+FIRST_SHARE = 0.2  # of the last batch's rows, in the first
 MOST_ROWS = 600_000  # in a batch
 MOST_COPIES = 400  # of one row, in one batch
-MOST_OUTPUTS = 60_000_000  # rows times perceptrons, at a byte each for each worker
+MOST_OUTPUTS = 100_000_000  # rows times perceptrons, in one batch
 MOST_WORDS = 4_000_000  # of a batch, at 8 bytes each
-HOTTEST, COLDEST = 4e-3, 2e-4  # per row, times the root of the width
-FIRST_SHARE = 0.3  # of the last batch's rows, in the first
-PASSES = 6  # over a perceptron's weights in one visit, which pays for gathering its rows
-SWEEPS = 6  # over the perceptrons, before the copies are drawn afresh
+
+BLEND = 0.3
+LONGEST_BLEND_SETUP = 0.7  # nominal seconds
+PLENTIFUL = 0.4  # the scarcity below which a network cannot fit all of its rows
 PROVABLE_WEIGHTS = 500  # beyond this, breaking symmetries only slows the search for a solution
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The annealer's schedule. It rests on nominal speeds, not measured ones, so it repeats."""
+    """The plan says how long annealing takes, and how many rows a batch has."""
 
-    final_rows: int
-    noisy: bool
-    width: int
-    seconds_per_row: float  # for a visit to every perceptron
+    seconds: float
+    workers: int
+    fresh: bool  # whether rows are augmented, so that no two batches are the same
+    most_rows: int
+    perceptrons: int
+    classes: int
+    words: int  # of a row
 
-    def rows_at(self, fraction: float) -> int:
-        """A small batch is itself a source of heat, so batches grow as the temperature falls."""
-        return math.ceil(self.final_rows * (FIRST_SHARE ** (1 - fraction) if self.noisy else 1))
+    @staticmethod
+    def of(settings: Settings, rows: Rows, originals: int) -> "Plan":
+        """Plan for settings that have their defaults, and for `originals` rows with repeats."""
+        perceptrons, words = rows.classes * (settings.per_class or 0), len(rows.words)
+        fresh = any((settings.noise, settings.blend, settings.warp, settings.jitter))
+        copies = MOST_ROWS if settings.warp else MOST_COPIES if fresh else 1
+        most = min(MOST_ROWS, MOST_OUTPUTS // perceptrons, MOST_WORDS // words, originals * copies)
+        seconds = annealing_seconds(settings)
+        return Plan(
+            seconds, settings.workers, fresh, max(1, most), perceptrons, rows.classes, words
+        )
 
-    def temperature_at(self, fraction: float) -> float:
-        """A flip turns about one output in the root of the width, so costs scale the same way."""
-        per_row = HOTTEST * (COLDEST / HOTTEST) ** fraction / math.sqrt(self.width)
-        return float(per_row * self.rows_at(fraction))
+    def scoring_seconds(self, rows: int) -> float:
+        """Return the nominal time of counting every vote on so many rows."""
+        return rows * (self.perceptrons * self.words + 2 * self.classes) * 1.2e-10
+
+    def sweep_seconds(self, rows: int) -> float:
+        """Return roughly how long one thread takes to visit every perceptron on so many rows."""
+        return rows * (self.perceptrons * (1 + self.words) * 3e-10 + self.classes**2 * 6e-11)
+
+    def batch(self, seconds: float, cooled: float) -> int:
+        """Return the rows of a batch, at one point of a cycle that takes `seconds`.
+
+        More time buys larger batches and more sweeps in equal measure. A small batch is itself a
+        source of heat, so batches grow as the temperature falls.
+        """
+        rows = min(self.most_rows, BATCH_FACTOR * math.sqrt(seconds / self.sweep_seconds(1)))
+        return math.ceil(rows * (FIRST_SHARE ** (1 - cooled) if self.fresh else 1))
 
 
-def nominal_seconds(settings: Settings) -> float:
-    """How long the annealer is expected to run."""
-    if settings.rounds:
-        return settings.rounds * SECONDS_PER_ROUND
-    return settings.seconds if settings.engine == "anneal" else settings.seconds / 2
+def cycles(seconds: float) -> list[tuple[float, float]]:
+    """Return the fractions of the time at which each cooling begins and ends.
+
+    Short cycles come first, so that a long run that is stopped early has a finished network.
+    """
+    ends, length = [0.0], FIRST_CYCLE
+    while length <= (seconds - ends[-1]) / 6:
+        ends.append(ends[-1] + length)
+        length *= CYCLE_GROWTH
+    return list(itertools.pairwise([*(end / seconds for end in ends), 1.0]))
+
+
+def annealing_share(settings: Settings) -> float:
+    """Return the share of the time that the annealer has."""
+    return ANNEALING_SHARE if settings.back_end else 1.0
+
+
+def annealing_seconds(settings: Settings) -> float:
+    """Return how long the annealer is expected to run."""
+    counted = settings.rounds * SECONDS_PER_ROUND if settings.rounds else math.inf
+    return min(counted, settings.seconds * annealing_share(settings))
 
 
 def scarcity(rows: Rows) -> float:
-    """Grows as a class has fewer rows for each input. Scarce rows call for more regularisation."""
+    """Return a measure that grows as a class has fewer rows for each input."""
     return float((len(rows.labels) / (rows.classes * rows.width)) ** -0.25)
 
 
+def unseen_share(rows: Rows) -> float:
+    """Return the share of all the possible rows that these rows do not include."""
+    varying = np.bitwise_or.reduce(rows.words ^ rows.words[:, :1], axis=1)
+    possible = 2 ** int(np.bitwise_count(varying).sum())
+    if possible > 100 * len(rows.labels):
+        return 1.0
+    return float(1 - np.unique(rows.words[varying != 0], axis=1).shape[1] / possible)
+
+
 def default_noise(rows: Rows) -> float:
-    return round(min(0.45, max(0.085, 0.13 * scarcity(rows))), 3)
+    """Return the noise, which stands in for unseen rows. So a full truth table has none."""
+    noise = min(0.45, max(0.085, 0.13 * scarcity(rows)))
+    return round(noise * max(0, 2 * unseen_share(rows) - 1), 3)
 
 
-def default_margin(rows: Rows, per_class: int) -> int:
-    of_fifteen = min(5, max(2, 4.6 * scarcity(rows)))
-    return max(1, round(of_fifteen * per_class / 15))
+def horizon_of(settings: Settings, rows: Rows) -> int:
+    """Return the objective's horizon. Giving up hopeless rows pays where rows are plentiful.
+
+    A solver that starts from random weights needs every row to pull, so it has no horizon.
+    """
+    annealed = not settings.back_end or (settings.start == "anneal" and settings.free != "all")
+    suits = annealed and settings.network == "binary" and (settings.noise or settings.warp)
+    return 2 * (settings.margin or 0) + 3 if suits and scarcity(rows) < PLENTIFUL else FAR
 
 
-def with_defaults(settings: Settings, rows: Rows) -> Settings:
-    noise = default_noise(rows) if settings.noise is None else settings.noise
+def with_defaults(settings: Settings, rows: Rows, has_images: bool = False) -> Settings:
+    """Fill in whatever the user left open. Scarce rows call for more regularisation."""
+    per_class, scarce = settings.per_class or DEFAULT_PER_CLASS, scarcity(rows)
+    # A request for no noise is a request for the plain rows, unless warps are asked for too.
+    warp = round(min(1.2, max(0.5, 0.8 * scarce)), 2) if settings.noise != 0 else 0.0
+    warp = (warp if settings.warp is None else settings.warp) if has_images else 0.0
+    noise = settings.noise
+    if noise is None:
+        noise = (
+            round(min(0.1, max(0.0, 0.08 * (scarce - 0.35))), 3) if warp else default_noise(rows)
+        )
     blend = settings.blend
     if blend is None:
-        blend = BLEND if noise and seconds_to_find(rows) < nominal_seconds(settings) / 5 else 0.0
-    per_class = settings.per_class or DEFAULT_PER_CLASS
-    margin = default_margin(rows, per_class) if settings.margin is None else settings.margin
+        affordable = min(LONGEST_BLEND_SETUP, annealing_seconds(settings) / 5)
+        blend = BLEND if noise and not warp and seconds_to_find(rows) < affordable else 0.0
+    margin = settings.margin
+    if margin is None:
+        margin = max(1, round(min(5, max(2, 4.6 * scarce)) * per_class / 15))
     symmetry = settings.symmetry
     if symmetry is None:
         symmetry = rows.classes * per_class * rows.width <= PROVABLE_WEIGHTS
-    return replace(
-        settings, per_class=per_class, margin=margin, noise=noise, blend=blend, symmetry=symmetry
-    )
-
-
-def make_plan(settings: Settings, rows: Rows, originals: int) -> Plan:
-    perceptrons, words = rows.classes * (settings.per_class or 0), len(rows.words)
-    seconds_per_row = perceptrons * (1 + words) * 0.3e-9
-    noisy = bool(settings.noise or settings.blend)
-    # More time buys larger batches and more sweeps in equal measure.
-    affordable = BATCH_FACTOR * math.sqrt(nominal_seconds(settings) / seconds_per_row)
-    limits = (
-        MOST_ROWS,
-        MOST_OUTPUTS / perceptrons,
-        MOST_WORDS / words,
-        originals * (MOST_COPIES if noisy else 1),
-    )
-    return Plan(math.ceil(min(affordable, *limits)), noisy, rows.width, seconds_per_row)
+    chosen = replace(settings, per_class=per_class, margin=margin, symmetry=symmetry)
+    return replace(chosen, noise=noise, blend=blend, warp=warp)

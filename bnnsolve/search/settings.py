@@ -62,13 +62,17 @@ class Settings:
         if self.solver not in MAXSAT_SOLVERS:
             command_of(self.solver)
         if self.max_margin and (self.engine == "anneal" or (self.free, self.margin) != ("all", 0)):
-            raise InputError("max-margin is for cpsat and maxsat, with free 'all' and margin 0")
+            raise InputError(
+                "`max_margin` is for cpsat and maxsat, with `free='all'` and `margin=0`"
+            )
         if self.time is not None and not 0 < self.time <= MOST_SECONDS:
-            raise InputError(f"time must be above 0 and at most {MOST_SECONDS} s, not {self.time}")
+            raise InputError(
+                f"`time` must be above 0 and at most {MOST_SECONDS} s, not {self.time}"
+            )
         for name, limit in (("noise", 1), ("blend", 1), ("jitter", 1), ("warp", 5), ("price", 1e6)):
             value = getattr(self, name)
             if value is not None and not 0 <= value < limit:
-                raise InputError(f"{name} must be at least 0 and below {limit:.0f}, not {value}")
+                raise InputError(f"`{name}` must be at least 0 and below {limit:.0f}, not {value}")
         for name, least, most in (
             ("rounds", 1, 10**9),
             ("seed", 0, 2**63),
@@ -85,7 +89,7 @@ class Settings:
                 continue
             if not (hasattr(value, "__index__") and least <= value <= most):
                 raise InputError(
-                    f"{name} must be a whole number from {least} to {most}, not {value!r}"
+                    f"`{name}` must be a whole number from {least} to {most}, not {value!r}"
                 )
 
     @property

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bnnsolve.arrays import Shorts
 from bnnsolve.jit import LANES, compiled
-from bnnsolve.search.objective import standings, step_cost
+from bnnsolve.search.objective import FAR, standings, step_cost
 from bnnsolve.search.packed import Rows
 
 
@@ -50,6 +50,7 @@ def set_stakes(
     fired: NDArray[np.int8],
     number: int,
     margin: int,
+    horizon: int = FAR,
 ) -> None:
     """Work out the gains for a perceptron of the entered class, whose votes are `counts`."""
     shortfall, rival_shortfall, gains = stakes
@@ -57,6 +58,6 @@ def set_stakes(
     for row in range(len(labels)):
         others, own = np.int16(counts[row] - fired[row]), labels[row] == this
         if_opposed = np.int16(shortfall[row] + (np.int16(-others) if own else others))
-        step = step_cost(if_opposed, margin)
+        step = step_cost(if_opposed, margin, horizon)
         stake = step if if_opposed > rival_shortfall[row] else np.int16(0)
         gains[row] = stake if own else np.int16(-stake)

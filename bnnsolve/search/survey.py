@@ -41,7 +41,8 @@ class Surveyor:
         rows, margin = self.objective.rows, self.objective.margin
         slacks = np.stack([self._slacks(now.perceptrons, number) for number in numbers.tolist()])
         classes = numbers * rows.classes // len(now.perceptrons.signs)
-        return Survey(numbers, slacks, _gains(rows, now.votes, margin, classes, slacks))
+        gains = _gains(rows, now.votes, margin, self.objective.horizon, classes, slacks)
+        return Survey(numbers, slacks, gains)
 
     def _slacks(self, perceptrons: Perceptrons, number: int) -> Shorts:
         identity = b"".join([part[number].tobytes() for part in perceptrons])
@@ -66,7 +67,9 @@ def _find_slacks(rows: Rows, perceptrons: Perceptrons, number: int) -> Shorts:
 
 
 @compiled
-def _gains(rows: Rows, votes: Shorts, margin: int, classes: Ints, slacks: Shorts) -> Shorts:
+def _gains(
+    rows: Rows, votes: Shorts, margin: int, horizon: int, classes: Ints, slacks: Shorts
+) -> Shorts:
     count, gains = len(rows.labels), np.empty_like(slacks)
     stakes, fired = new_stakes(count), np.empty(count, dtype=np.int8)
     for line, number in enumerate(classes):
@@ -75,7 +78,7 @@ def _gains(rows: Rows, votes: Shorts, margin: int, classes: Ints, slacks: Shorts
         these, found, given = slacks[line], gains[line], stakes.gains
         for row in range(count):
             fired[row] = these[row] >= 0
-        set_stakes(stakes, rows.labels, votes[number], fired, number, margin)
+        set_stakes(stakes, rows.labels, votes[number], fired, number, margin, horizon)
         for row in range(count):
             found[row] = given[row]
     return gains

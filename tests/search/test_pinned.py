@@ -7,8 +7,8 @@ import pytest
 from stored_runs import STORED
 
 PINS = {
-    "anneal --rounds 6 --workers 2": "c4868fca55c84a08",
-    "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "18af9e656ebbefd3",
+    "anneal --rounds 6 --workers 2": "3b7c8cc34813740a",
+    "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "1f1e96ac4e976e93",
     "cpsat --rounds 8 --workers 2 --start random": "f3f7aca7a86b6361",
     "maxsat --rounds 8 --workers 1 --start random": "fbcfb35f32db6b70",
     "cpsat --plain --batch 30 --per-class 3 --rounds 3 --workers 1": "59d7fdbca4bf153a",

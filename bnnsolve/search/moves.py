@@ -1,0 +1,125 @@
+"""The moves of annealing: all that differs between a binary network and a sparse one."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bnnsolve.arrays import Ints, Shorts
+from bnnsolve.network import Architecture
+from bnnsolve.search.kernels import Rule, sweep
+from bnnsolve.search.nearest import NEIGHBOURS, nearest
+from bnnsolve.search.objective import FAR
+from bnnsolve.search.packed import Perceptrons, Rows, pack, unpack
+from bnnsolve.search.team import Team
+
+HOTTEST, COLDEST = 1.6e-3, 1.4e-4  # for each row, times the root of the width
+LEAST_HOTTEST, LEAST_COLDEST = 1.5, 0.15  # costs are whole numbers, however few the rows are
+SHARPENED = 0.7  # the share of the cooling in which the horizon closes in from twice as far
+PASSES = 2
+FEW_ROWS = 4096  # leaving out those that are far from their margin would save nothing
+
+SAMPLE = 2048  # rows on which inputs are compared
+COMPARED = 2048  # neighbouring inputs among which partners are sought
+MOST_DIFFERENT = 0.35  # the share of the rows on which two partners may differ
+
+
+class Moves(Protocol):
+    """Moves change the perceptrons of one kind of network."""
+
+    @property
+    def price(self) -> float:
+        """Return the cost of a non-zero weight, for each row of a batch."""
+
+    @property
+    def side_by_side(self) -> bool:
+        """Say whether `sweep` adds up over its team, so that threads can share out the rows."""
+
+    def first(self, architecture: Architecture, rng: np.random.Generator) -> Perceptrons:
+        """Return the perceptrons with which a search starts, unless it is given some."""
+
+    def batch(self, suggested: int) -> int:
+        """Return the number of rows that a batch is to have."""
+
+    def sweep(
+        self,
+        rows: Rows,
+        perceptrons: Perceptrons,
+        votes: Shorts,
+        classes: Ints,
+        cooled: float | None,
+        seed: int,
+        halt: bytearray,
+        team: Team,
+    ) -> float:
+        """Visit each perceptron of these classes once, and return the nominal seconds taken.
+
+        The perceptrons and their votes change in place. `cooled` runs from 0 to 1 as the
+        temperature falls; with None, only gains are taken.
+        """
+
+
+@dataclass(frozen=True)
+class BinaryMoves:
+    """The moves of a binary network flip one weight, or two whose effects nearly cancel."""
+
+    margin: int
+    horizon: int
+    flips: Ints
+    price: float = 0.0
+    side_by_side: bool = True
+
+    def first(self, architecture: Architecture, rng: np.random.Generator) -> Perceptrons:
+        """Return random perceptrons."""
+        return Perceptrons.binary(pack(rng.random(architecture.shape) < 0.5), architecture.inputs)
+
+    def batch(self, suggested: int) -> int:
+        """Return the suggested number of rows."""
+        return suggested
+
+    def sweep(
+        self,
+        rows: Rows,
+        perceptrons: Perceptrons,
+        votes: Shorts,
+        classes: Ints,
+        cooled: float | None,
+        seed: int,
+        halt: bytearray,
+        team: Team,
+    ) -> float:
+        """Offer flips to each perceptron of these classes."""
+        per_class, horizon, temperature = len(perceptrons.signs) // rows.classes, self.horizon, 0.0
+        if cooled is not None:
+            # A flip turns about one output in the root of the width, so costs scale the same way.
+            per_row = HOTTEST * (COLDEST / HOTTEST) ** cooled / math.sqrt(rows.width)
+            least = LEAST_HOTTEST * (LEAST_COLDEST / LEAST_HOTTEST) ** cooled
+            temperature = max(least, per_row * team.rows)
+            horizon = min(FAR, round(horizon * max(1, 2 - cooled / SHARPENED)))
+        # Votes drift by about the root of their number while a class is visited.
+        depth = per_class if team.rows < FEW_ROWS else math.ceil(math.sqrt(per_class) / 2)
+        rule = Rule(self.margin, horizon, temperature, self.flips, PASSES, depth)
+        return sweep(rows, perceptrons, votes, classes, rule, seed, halt, team)
+
+
+def list_flips(rows: Rows, rng: np.random.Generator) -> Ints:
+    """List the moves of `Rule`: every single flip, and the pairs of inputs that mostly agree.
+
+    If two such inputs have opposite weights, flipping both changes few outputs. These small steps
+    keep a network moving at temperatures at which every single flip costs too much.
+    """
+    sample = rows.take(rng.permutation(len(rows.labels))[:SAMPLE])
+    columns = unpack(sample.words.T, rows.width).T
+    # With each input's usual value made -1, inputs that are mostly opposite agree as well.
+    usual = np.where(columns.sum(axis=1) > 0, np.int8(1), np.int8(-1))
+    lines = pack(columns * -usual[:, None]).T
+    pairs = [np.arange(rows.width).repeat(2).reshape(-1, 2)]
+    for first in range(0, rows.width, COMPARED):
+        block = np.ascontiguousarray(lines[:, first : first + COMPARED])
+        partners, gaps = nearest(block, block, True)
+        found = np.column_stack([np.arange(len(gaps)).repeat(NEIGHBOURS), partners.ravel()])
+        useful = (gaps.ravel() > 0) & (gaps.ravel() < MOST_DIFFERENT * len(sample.labels))
+        pairs.append(first + np.sort(found[useful], axis=1))
+    one, other = rng.permutation(np.unique(np.concatenate(pairs), axis=0)).T
+    return np.column_stack([one, other, (one != other) & (usual[one] == usual[other])])

@@ -1,0 +1,67 @@
+"""What a search works on, made from the examples and the settings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnnsolve.encoding.examples import Examples
+from bnnsolve.search.augment import Augmenter, count_repeats
+from bnnsolve.search.moves import BinaryMoves, Moves, list_flips
+from bnnsolve.search.objective import Objective, Scored
+from bnnsolve.search.packed import Rows, join
+from bnnsolve.search.schedule import Plan, horizon_of
+from bnnsolve.search.settings import Settings
+
+STOCK = 2  # warped rows that are kept, for each row of the largest batch
+NEIGHBOURS_SHARE = 0.2  # of the annealer's time, at most, for finding the rows to blend with
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A problem holds the objective, the source of fresh rows, and the annealer's moves."""
+
+    objective: Objective
+    augmenter: Augmenter
+    moves: Moves
+    plan: Plan
+    weightless: Rows  # the training rows that have no part in the objective
+
+    @staticmethod
+    def of(
+        examples: Examples, rows: Rows, settings: Settings, rng: np.random.Generator
+    ) -> "Problem":
+        """Set up the search of packed `rows`, for settings that have their defaults."""
+        # The plain model promises to count the correct rows, so no row counts twice.
+        is_plain = (settings.free, settings.margin) == ("all", 0)
+        weights = (None, False) if is_plain else (examples.row_weights, bool(settings.class_weight))
+        repeats = count_repeats(rows.labels, *weights, rng)
+        plan = Plan.of(settings, rows, int(repeats.sum()))
+        batch, margin = plan.batch(plan.seconds, 1), settings.margin or 0
+
+        noise, blend, patience = (
+            settings.noise or 0,
+            settings.blend or 0,
+            NEIGHBOURS_SHARE * plan.seconds,
+        )
+        groups = examples.encoder.groups
+        augmenter = Augmenter.of(
+            rows, groups, noise, blend, rng, settings.emphasis, repeats, patience
+        )
+        if settings.warp:
+            augmenter.warp(examples, settings.warp, STOCK * batch, rng)
+        horizon = horizon_of(settings, rows)
+        moves: Moves = BinaryMoves(margin, horizon, list_flips(rows, rng))
+
+        counted = np.flatnonzero(repeats)
+        parts = [rows.take(counted), rows.take(counted.repeat(repeats[counted] - 1))]
+        every = join([*parts, augmenter.draw(batch, rng)] if plan.fresh else parts)
+        objective = Objective(every, margin, len(counted), moves.price * len(every.labels), horizon)
+        return Problem(objective, augmenter, moves, plan, rows.take(np.flatnonzero(repeats == 0)))
+
+    def count_correct(self, scored: Scored) -> int:
+        """Return how many of all the training rows are right."""
+        count = len(self.weightless.labels)
+        others = (
+            Objective(self.weightless, 0, count).score(scored.perceptrons).correct if count else 0
+        )
+        return scored.correct + others
