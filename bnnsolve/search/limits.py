@@ -47,7 +47,8 @@ def _check_model(settings: Settings, free: int, rows: int) -> float:
     rows = min(rows, settings.batch)
     # With a margin, each row of a whole network has a goal for each lead. These share their signs.
     goals = (settings.per_class or 0) * 2 if settings.margin and settings.free == "all" else 1
-    per_row = free * (BYTES_PER_LITERAL + 6 * (goals - 1))
+    literals = free * (2 if settings.network == "sparse" else 1)
+    per_row = literals * (BYTES_PER_LITERAL + 6 * (goals - 1))
     most = min(MOST_LITERALS * BYTES_PER_LITERAL, USABLE_MEMORY * machine_memory())
     if rows * per_row > most:
         remedy = f"use `batch={int(most // per_row)}` or less, or" if per_row <= most else "please"

@@ -65,6 +65,8 @@ class Settings:
             raise InputError(
                 "`max_margin` is for cpsat and maxsat, with `free='all'` and `margin=0`"
             )
+        if self.max_margin and self.network == "sparse":
+            raise InputError("`max_margin` is for binary networks only")
         if self.time is not None and not 0 < self.time <= MOST_SECONDS:
             raise InputError(
                 f"`time` must be above 0 and at most {MOST_SECONDS} s, not {self.time}"
