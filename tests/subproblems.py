@@ -1,9 +1,11 @@
 """Small random networks of either kind, and subproblems whose true costs are enumerated."""
 
+import shutil
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 from bnnsolve.encoding.encoder import Encoder
@@ -14,6 +16,8 @@ from bnnsolve.search.objective import Objective
 from bnnsolve.search.packed import Perceptrons, Rows, pack_network
 from bnnsolve.search.reduction import reduce
 from bnnsolve.search.survey import Surveyor
+
+needs_clasp = pytest.mark.skipif(not shutil.which("clasp"), reason="clasp is not installed")
 
 
 class Problem(NamedTuple):

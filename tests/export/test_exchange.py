@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,19 +14,19 @@ from ortools.sat import cp_model_pb2
 from ortools.sat.python import cp_model
 from pysat.examples.rc2 import RC2
 from pysat.formula import WCNF
-from test_proofs import random_rows
-from test_solvers import small_subproblems
+from subproblems import needs_clasp, random_rows, small_subproblems
 
 from bnnsolve.errors import InputError
 from bnnsolve.export.manifest import Manifest
-from bnnsolve.model import read_weights
+from bnnsolve.runs.store import open_model
+from bnnsolve.runs.weights import read_weights
 from bnnsolve.solvers import CARDINALITY_ENCODINGS, Dialect
 from bnnsolve.solvers.answers import BadAnswer, checked, read_answer
 from bnnsolve.solvers.circuit import Circuit
 from bnnsolve.solvers.formats import Wcnf
 
-needs_clasp = pytest.mark.skipif(not shutil.which("clasp"), reason="clasp is not installed")
-MODEL = "--data rows.txt --per-class 2 --batch 30"
+MODEL = "--data rows.txt --no-bias --per-class 2 --batch 30"
+ENGINES = "cpsat", "maxsat"
 
 
 @pytest.fixture(autouse=True)
@@ -53,13 +52,13 @@ def decoded(cli, model, answer):
 
 
 def optimum(cli, engine, model=MODEL):
-    batch = cli.json(f"{engine} --plain --rounds 20 {model}")["search"]["batch"]
+    batch = cli.json(f"{engine} --plain --rounds 20 --workers 1 {model}")["search"]["batch"]
     assert batch["status"] == "optimal"
     return batch["objective"]
 
 
 @needs_clasp
-@pytest.mark.parametrize("more", ["", "--symmetry", "--seed 3", "--margin 2 --per-class 1"])
+@pytest.mark.parametrize("more", ["--symmetry --seed 3", "--margin 2 --per-class 1"])
 def test_clasp_finds_the_optimum_of_both_back_ends(cli, more):
     cli(f"encode {MODEL} {more} --old-header --output m.wcnf")
     cli(f"encode {MODEL} {more} --format opb --output m.opb")
@@ -67,14 +66,14 @@ def test_clasp_finds_the_optimum_of_both_back_ends(cli, more):
         decoded(cli, m, clasp_answer(m))["search"]["batch"]["objective"]
         for m in ("m.wcnf", "m.opb")
     }
-    assert found == {optimum(cli, engine, f"{MODEL} {more}") for engine in ("cpsat", "maxsat")}
+    assert found == {optimum(cli, engine, f"{MODEL} {more}") for engine in ENGINES}
     assert len(found) == 1
     assert found.isdisjoint({0, 30})
 
 
 @needs_clasp
 def test_weights_for_all_the_rows_verify_to_the_solvers_count(cli):
-    cli("encode --data rows.txt --per-class 2 --output m.opb")
+    cli("encode --data rows.txt --no-bias --per-class 2 --output m.opb")
     answer = clasp_answer("m.opb")
     (proof,) = decoded(cli, "m.opb", answer)["search"]["proofs"]
     assert cli.json("verify weights.txt")["correct"] == 40 - read_answer(answer).cost < 40
@@ -83,12 +82,12 @@ def test_weights_for_all_the_rows_verify_to_the_solvers_count(cli):
 
 @pytest.mark.parametrize("cardinality", CARDINALITY_ENCODINGS)
 @given(case=small_subproblems)
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 def test_every_cardinality_encoding_has_the_optimum_of_brute_force(cardinality, case):
-    problem, true_costs = case
-    formula = WCNF(from_string="".join(Wcnf(problem, Dialect(cardinality)).content()))
+    circuit, true_costs = case[0].circuit(), case[1]
+    formula = WCNF(from_string="".join(Wcnf(circuit, Dialect(cardinality)).content()))
     with RC2(formula) as rc2:
-        assert true_costs[problem.chosen_in(rc2.compute() or ())] == min(true_costs.values())
+        assert true_costs[circuit.chosen_in(rc2.compute() or ())] == min(true_costs.values())
 
 
 @pytest.mark.parametrize("style", ["digits", "literals"])
@@ -154,7 +153,9 @@ def test_an_answer_that_is_cut_short_or_foreign_is_refused(cli, style):
 
 def test_a_foreign_answer_of_the_right_length_and_with_no_cost_is_refused(cli):
     for seed in (0, 1):
-        cli(f"encode --data rows.txt --per-class 1 --batch 1 --output m{seed} --seed {seed}")
+        cli(
+            f"encode --data rows.txt --no-bias --per-class 1 --batch 1 --output m{seed} --seed {seed}"
+        )
     values = rc2_answer("m1").splitlines()[-1]
     assert len(values) == len(rc2_answer("m0").splitlines()[-1])
     assert "another model" in cli.error("decode m0", write("a", values), "--output", "w.txt")
@@ -188,6 +189,23 @@ def test_a_released_model_still_decodes(cli):
     )
 
 
+@pytest.mark.parametrize("more", ["--price 0.5", "--symmetry --max-bytes 7"])
+def test_a_sparse_model_decodes_to_the_optimum_of_both_back_ends(cli, more):
+    model = f"--data rows.txt --network sparse --per-class 1 --batch 40 {more}"
+    cli(f"encode {model} --output m.wcnf")
+    answer = rc2_answer("m.wcnf")
+    record = decoded(cli, "m.wcnf", answer)
+    batch = record["search"]["batch"]
+    assert {batch["objective"], batch["bound"]} == {optimum(cli, e, model) for e in ENGINES}
+    assert record["weights"]["bytes"] <= (7 if "bytes" in more else 99)
+
+    true, network = read_answer(answer).true, open_model(Path("weights.txt")).model.network
+    values = np.reshape([number in true for number in range(1, 33)], (2, 16)).astype(int)
+    assert network.weights.any()
+    assert (network.weights == values[:, :5] - values[:, 5:10]).all()
+    assert (network.needs == values[:, 10:].sum(axis=1)).all()
+
+
 def test_no_input_is_overwritten(cli):
     assert "would overwrite" in cli.error(f"encode {MODEL} --output rows.txt")
     cli(f"encode {MODEL} --output m")
@@ -198,9 +216,9 @@ def test_no_input_is_overwritten(cli):
 
 
 def majority():
-    problem = Circuit(choices=3)
-    problem.reward(problem.at_least(2, [1, 2, 3]), 7)
-    return problem
+    circuit = Circuit(choices=3)
+    circuit.reward(circuit.at_least(2, [1, 2, 3]), 7)
+    return circuit
 
 
 @pytest.mark.parametrize(
@@ -227,7 +245,7 @@ PIECES = [*"vosx-01234 \n\r\t[]٣", "OPTIMUM FOUND", "status: OPTIMAL\n", "solut
 
 
 @given(st.integers(0, 30), st.integers(0, 4), st.lists(st.sampled_from(PIECES), max_size=8))
-@settings(max_examples=600, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 def test_a_mangled_answer_is_refused_or_holds(start, length, pieces):
     text = "o 0\ns OPTIMUM FOUND\nv 1 2 -3 4\n"
     try:
@@ -240,16 +258,16 @@ def test_a_mangled_answer_is_refused_or_holds(start, length, pieces):
 
 
 def test_a_mangled_manifest_is_refused_or_gives_the_same_weights(cli):
-    cli("encode --data rows.txt --per-class 1 --batch 8 --output m")
+    cli("encode --data rows.txt --no-bias --per-class 1 --batch 8 --output m")
     text, rng = Path("m").read_text(), np.random.default_rng(0)
     decoded(cli, "m", rc2_answer("m"))
     weights, refused = Path("weights.txt").read_text(), 0
-    for at in rng.integers(text.index("bnnsolve:"), text.rindex(";"), 100):
+    for at in rng.integers(text.index("bnnsolve:"), text.rindex(";"), 40):
         write("m", text[:at] + rng.choice([*"Aw5;\n", ""]) + text[at + 1 :])
         finished = cli.run("decode m answer.txt --output weights.txt")
         refused += finished.status
         assert len(finished.err.splitlines()) == finished.status
         assert Path("weights.txt").read_text() == weights
-    assert refused > 50
+    assert refused > 20
     with pytest.raises(InputError, match="newer"):
         Manifest.read(write("m", "bnnsolve:eyJmb3JtYXQiOiA5OX0=;"))

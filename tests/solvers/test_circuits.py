@@ -1,12 +1,12 @@
 """Every back end and session on circuits of any kind, against enumeration."""
 
 import random
-import shutil
 from contextlib import closing
 from functools import partial
 from itertools import product
 
 import pytest
+from subproblems import needs_clasp
 
 from bnnsolve.errors import InputError
 from bnnsolve.solvers import BACK_ENDS, solve
@@ -67,7 +67,7 @@ def test_a_back_end_finds_the_optimum_or_says_infeasible(solver):
     check_against_enumeration(lambda seed: solve(random_circuit(seed), Request(solver, 30)), 300)
 
 
-@pytest.mark.skipif(not shutil.which("clasp"), reason="needs clasp")
+@needs_clasp
 def test_an_external_program_finds_the_optimum_or_says_infeasible():
     def ask(seed):
         circuit = random_circuit(seed)

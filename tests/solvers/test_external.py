@@ -14,7 +14,7 @@ import psutil
 import pytest
 from conftest import write
 from processes import HANG, alive, command, wait_for
-from test_exchange import needs_clasp
+from subproblems import needs_clasp
 
 from bnnsolve import solvers
 from bnnsolve.solvers import command_of, processes
@@ -22,7 +22,7 @@ from bnnsolve.solvers.circuit import Circuit, Request
 from bnnsolve.solvers.formats import Opb
 
 pytestmark = pytest.mark.usefixtures("bits")
-RUN = "maxsat --data bits.txt --workers 1"
+RUN = "maxsat --data bits.txt --network binary --no-bias --workers 1"
 
 # Answers that every weight stays, in a model whose gates claim nothing.
 HONEST = """
@@ -101,7 +101,7 @@ def test_the_orphan_of_a_crashed_solver_is_ended(cli):
 
 
 def test_a_false_claim_of_optimality_is_caught(cli):
-    cli("anneal --data bits.txt --rounds 3 --per-class 1")
+    cli("anneal --data bits.txt --network binary --no-bias --rounds 3 --per-class 1")
     liar = program(HONEST + "print('s OPTIMUM FOUND', answer, sep='\\n')")
     line = RUN + " --plain --no-symmetry --rounds 50 --start results/best.txt --batch 60"
     Path("solver.py").write_text(
