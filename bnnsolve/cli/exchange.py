@@ -53,8 +53,12 @@ def encode(
         str, option("NAME", f"For WCNF: {', '.join(CARDINALITY_ENCODINGS)}.")
     ] = Dialect.cardinality,
     old_header: Annotated[
-        bool, switch("--old-header", "For WCNF: 'p wcnf' in place of the 2022 format.")
-    ] = False,
+        bool | None,
+        switch(
+            "--old-header/--new-header",
+            "That of before 2022 (WCNF) or 2024 (OPB). [default: new for WCNF, old for OPB]",
+        ),
+    ] = None,
 ) -> None:
     """Write the plain model of a batch, for another solver.
 
@@ -75,8 +79,10 @@ def encode(
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     if output.suffix in (".gz", ".xz") or str(output) == "-":
         raise InputError("--output takes a plain file, which you can then compress or pipe")
-    if format != "wcnf" and dialect != Dialect():
-        raise InputError("--cardinality and --old-header are for --format wcnf only")
+    if format != "wcnf" and cardinality != Dialect.cardinality:
+        raise InputError("--cardinality is for --format wcnf only")
+    if format == "cpsat" and old_header is not None:
+        raise InputError("--old-header and --new-header are for --format wcnf and opb")
     options = vars(data.columns) | vars(model) | {"header": data.header}
     recipe = Recipe(**options | {"network": "sparse" if model.network == "sparse" else "binary"})
     Settings(network=model.network)  # This refuses an unknown kind.

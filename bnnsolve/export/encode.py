@@ -8,6 +8,7 @@ from msgspec import structs
 
 from bnnsolve import __version__
 from bnnsolve.encoding.examples import Examples
+from bnnsolve.errors import InputError
 from bnnsolve.export.manifest import FORMAT, Manifest, Recipe
 from bnnsolve.files import write_atomically
 from bnnsolve.network import Architecture
@@ -47,6 +48,9 @@ class Encoded:
         batch = objective.on(draw_batch(len(examples), recipe.batch, recipe.seed))
         limit = SizeLimit.of(recipe.max_bytes, shape, examples.encoder)
         model = WholeModel.of(batch, shape, None, recipe.symmetry, limit)
+        if model.goals.room < 0:
+            least = (recipe.max_bytes or 0) - model.goals.room
+            raise InputError(f"no network is that small; the least is `max_bytes={least}`")
         circuit, digest = model.goals.circuit(), hashlib.sha256()
         for part in (*circuit.gates, [*circuit.goals.items()], circuit.required):
             digest.update(repr(tuple(part)).encode())

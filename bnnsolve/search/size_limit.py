@@ -56,4 +56,4 @@ class SizeLimit:
             if (price := int(self.prices.inputs[position])) and not fixed[:, position].any():
                 charges.append((price, literals))
         spent = sum(price for price, literals in charges if min(literals, default=0) < 0)
-        return replace(goals, charges=charges, room=spent + max(0, self.spare_bytes(now)))
+        return replace(goals, charges=charges, room=spent + self.spare_bytes(now))

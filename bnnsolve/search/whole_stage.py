@@ -60,7 +60,7 @@ def _lead(stage: SolverStage, batch: Objective, share: float) -> Perceptrons:
     leading = replace(
         stage,
         objective=batch,
-        settings=replace(stage.settings, free=None),
+        settings=replace(stage.settings, free=None, max_margin=False),
         budget=replace(stage.budget, rounds=rounds),
         report=lambda fraction, _: stage.report(fraction, stage.best),
         best=batch.score(stage.best.perceptrons),

@@ -25,10 +25,10 @@ CARDINALITY_ENCODINGS = ("kmtotalizer", "totalizer", "seqcounter", "sortnetwrk",
 
 @dataclass(frozen=True)
 class Dialect:
-    """A dialect says how a WCNF file is written."""
+    """A dialect says how a WCNF or OPB file is written."""
 
     cardinality: str = CARDINALITY_ENCODINGS[0]
-    old_header: bool = False
+    old_header: bool | None = None  # None: the new one for WCNF, and the old one for OPB
 
     def __post_init__(self) -> None:
         if self.cardinality not in CARDINALITY_ENCODINGS:

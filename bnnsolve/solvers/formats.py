@@ -90,8 +90,10 @@ class Opb:
     Nor can its objective hold a constant, so each goal has a further variable for being missed.
     """
 
-    def __init__(self, circuit: Circuit) -> None:
+    def __init__(self, circuit: Circuit, dialect: Dialect) -> None:
         self.circuit, self.variables = circuit, circuit.variables + len(circuit.goals)
+        # The header of 2024 has two more fields, which clasp 3.3 reads only as a comment.
+        self.separator = "" if dialect.old_header is False else "* "
 
     def content(self, comments: Sequence[str]) -> Iterator[str]:
         """Yield the text of the file."""
@@ -103,7 +105,7 @@ class Opb:
         bits = max(4 * widest, 4, sum(circuit.goals.values())).bit_length()
         yield (
             f"* #variable= {self.variables} #constraint= {len(rules) + len(circuit.required)} "
-            f"#equal= 0 intsize= {bits}\n"
+            f"{self.separator}#equal= 0 intsize= {bits}\n"
         )
         yield from (f"* {comment}\n" for comment in comments)
         terms = zip(circuit.goals.values(), missed, strict=True)
@@ -139,7 +141,7 @@ def open_format(
     """Return the writer of the format with this name."""
     if name == "cpsat":
         return CpSatFile(circuit, suffix)
-    return Opb(circuit) if name == "opb" else Wcnf(circuit, dialect)
+    return (Opb if name == "opb" else Wcnf)(circuit, dialect)
 
 
 def _inequality(terms: list[tuple[int, int]], least: int) -> str:

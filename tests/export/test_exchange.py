@@ -153,9 +153,7 @@ def test_an_answer_that_is_cut_short_or_foreign_is_refused(cli, style):
 
 def test_a_foreign_answer_of_the_right_length_and_with_no_cost_is_refused(cli):
     for seed in (0, 1):
-        cli(
-            f"encode --data rows.txt --no-bias --per-class 1 --batch 1 --output m{seed} --seed {seed}"
-        )
+        cli(f"encode {MODEL} --per-class 1 --batch 1 --output m{seed} --seed {seed}")
     values = rc2_answer("m1").splitlines()[-1]
     assert len(values) == len(rc2_answer("m0").splitlines()[-1])
     assert "another model" in cli.error("decode m0", write("a", values), "--output", "w.txt")

@@ -17,7 +17,7 @@ from processes import HANG, alive, command, wait_for
 from subproblems import needs_clasp
 
 from bnnsolve import solvers
-from bnnsolve.solvers import command_of, processes
+from bnnsolve.solvers import Dialect, command_of, processes
 from bnnsolve.solvers.circuit import Circuit, Request
 from bnnsolve.solvers.formats import Opb
 
@@ -208,8 +208,9 @@ def test_the_conventions_of_the_maxsat_evaluation(code, status):
 def test_the_opb_header_has_the_fields_of_2024():
     circuit = Circuit(choices=3)
     circuit.reward(circuit.at_least(2, [1, -2, 3]), 200)
-    header = next(Opb(circuit).content([]))
-    assert header == "* #variable= 5 #constraint= 2 #equal= 0 intsize= 8\n"
+    new, usual = (next(Opb(circuit, Dialect(old_header=old)).content([])) for old in (False, None))
+    assert new == "* #variable= 5 #constraint= 2 #equal= 0 intsize= 8\n"
+    assert usual == "* #variable= 5 #constraint= 2 * #equal= 0 intsize= 8\n"
 
 
 def test_a_path_with_spaces_needs_no_quotes():
