@@ -177,7 +177,8 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def match(self, table: Table) -> dict[str, Column]:
         """Pair training's columns with the table's: by name if both have names, else in order."""
         if images.image_column(table) and not isinstance(self.features[0], Pixels):
-            table = images.contest_rows(table) if self.is_contest else images.flattened(table)
+            grouped = self.all_bits and len(self.features) == CONTEST_BITS
+            table = images.contest_rows(table) if grouped else images.flattened(table)
         if self.named and table.named:
             positions = {name: table.position(name) for name in self.columns}
             return {name: table.columns[at] for name, at in positions.items() if at is not None}

@@ -69,6 +69,8 @@ def some(names: Sequence[str], most: int = 10) -> str:
 
 def _cells_of(column: Column, chosen: Flags) -> str:
     """Count the rows that hold the `chosen` distinct cells, and quote a few of those."""
+    if not chosen.any():
+        return ""
     codes = np.flatnonzero(chosen & (column.counts > 0))
     texts = [repr(column.spelling(code)[:40]) for code in codes[:5]] + ["..."] * (len(codes) > 5)
     return f"{column.counts[codes].sum()} row(s) ({', '.join(texts)})" if len(codes) else ""

@@ -55,6 +55,11 @@ class Columns:
     def label_in(self, table: Table) -> Column:
         """Return the label column. The last is the default, unless another may well be meant."""
         table = table.typed(self.types)
+        if len(table.columns) < 2 and images.image_column(table):
+            raise InputError(
+                f"{table.source}: images with no labels; put them in y, or in a file beside this "
+                "one that has labels for images and idx1 for idx3 in its name"
+            )
         if len(table.columns) < 2:
             raise InputError(
                 f"{table.source}: one column only, but training needs inputs and a label"

@@ -4,7 +4,9 @@ Arrow's own `array` and `to_numpy` import pandas wherever it is installed, which
 verifying the contest's file.
 """
 
+import importlib
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +16,11 @@ from numpy.typing import NDArray
 from bnnsolve.arrays import Flags
 
 Strings: TypeAlias = pa.LargeStringArray
+
+
+def compute() -> ModuleType:
+    """Return Arrow's functions on arrays. They are slow to import, and a file of bits needs none."""
+    return importlib.import_module("pyarrow.compute")
 
 
 def strings(texts: Iterable[str]) -> Strings:

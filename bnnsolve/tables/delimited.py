@@ -19,14 +19,13 @@ from typing import NamedTuple
 import charset_normalizer
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from bnnsolve.arrays import Flags, Ints
 from bnnsolve.errors import InputError
 from bnnsolve.files import is_gzipped, read_bytes
 from bnnsolve.tables import layout, limits
-from bnnsolve.tables.arrow import pick, strings, to_numpy
+from bnnsolve.tables.arrow import compute, pick, strings, to_numpy
 from bnnsolve.tables.layout import ParseHints, Row
 from bnnsolve.tables.table import Column, Table, check_names, text_columns
 
@@ -204,24 +203,23 @@ def _read_regular(
         return None
     names = [str(position) for position in range(width)]
     texts = dict.fromkeys(names, pa.large_string())
-    # Columns of signs take a fraction of the time and memory as bytes. A label may be 1, 01 or +1.
-    signs = {
+    # Columns of bits and digits take a fraction of the time and memory as bytes.
+    small = {
         name: pa.int8()
-        for name, *cells in zip(names[:-1], *(line.cells for line in top), strict=False)
-        if set(cells) <= {"-1", "0", "1"}
+        for name, *cells in zip(names, *(line.cells for line in top), strict=False)
+        if set(cells) <= {"-1", *"0123456789"}
     }
-    block = max(
-        2**22,
-        min(2**28, 1000 * end // line_count),
-        min(end, 2 * limits.MOST_ROW_BYTES) * (width > 1000),
-    )
-    for types in [texts | signs] * (2 * len(signs) > width) + [texts]:
+    # A block holds at least a few hundred rows, since each has a cost for every column.
+    block = min(2**28, max(2**20, 500 * end // line_count))
+    for types in [texts | small] * (len(small) >= width - 1) + [texts]:
         with contextlib.suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data)[:end],
                 pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=block),
                 pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
+                # Arrow's own pool takes as long to map its memory as the parsing does.
+                pa.system_memory_pool(),
             )
             if len(table) != line_count - skipped:
                 return None
@@ -233,7 +231,7 @@ def _read_regular(
 
 
 def _has_empty_text(array: pa.Array) -> bool:
-    return array.type != pa.int8() and pc.min(pc.binary_length(array)).as_py() == 0
+    return array.type != pa.int8() and compute().min(array).as_py() == ""
 
 
 def _of_width(source: str, lines: Iterable[Line], width: int, notes: list[str]) -> Iterator[Line]:

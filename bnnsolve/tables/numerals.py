@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bnnsolve.arrays import Floats
 from bnnsolve.tables import cells
-from bnnsolve.tables.arrow import Strings, pick, to_numpy
+from bnnsolve.tables.arrow import Strings, compute, pick, to_numpy
 
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?$"
@@ -35,6 +34,7 @@ class Readings(NamedTuple):
     @staticmethod
     def of(texts: Strings) -> "Readings":
         """Read trimmed texts both ways."""
+        pc = compute()
         if not pc.all(pc.string_is_ascii(texts)).as_py():
             texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
         point, comma = np.full((2, len(texts)), np.nan)

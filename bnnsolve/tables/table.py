@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Flags, Floats, Ints
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells
-from bnnsolve.tables.arrow import Strings, pick, strings, to_numpy
+from bnnsolve.tables.arrow import Strings, compute, pick, strings, to_numpy
 from bnnsolve.tables.numerals import Readings
 
 # These are the types that a user may give a column, each with its form.
@@ -158,9 +157,11 @@ def text_columns(
 
     A number with two readings follows the file's other numbers, or else `decimal_comma`.
     """
+    if not arrays:
+        return [], decimal_comma
     encoded = [_dictionary_encoded(array) for array in arrays.values()]
     distinct = pa.concat_arrays([array.dictionary for array in encoded])
-    distinct = pc.utf8_trim_whitespace(distinct)
+    distinct = compute().utf8_trim_whitespace(distinct)
     readings = Readings.of(distinct)
     mark = readings.decimal_comma()
     decimal_comma = decimal_comma if mark is None else mark
