@@ -3,11 +3,11 @@ BIN := .venv/bin
 
 .PHONY: demo test lint benchmark
 
-demo: .venv/installed .venv/kernels
+demo: .venv/installed
 	$(BIN)/bnnsolve cpsat --batch 400 --time 30
 	$(BIN)/bnnsolve verify results/best.txt
 
-test: .venv/installed-dev .venv/kernels
+test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
@@ -15,13 +15,8 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: .venv/installed-benchmark .venv/kernels
+benchmark: .venv/installed-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)
-
-# Numba's cache misses a change to a kernel that is called from another file.
-.venv/kernels: bnnsolve/jit.py $(wildcard bnnsolve/search/*.py bnnsolve/study/*.py) | .venv/installed
-	find bnnsolve -name '*.nb?' -delete
-	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -9,7 +9,6 @@ import typer
 
 from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.options import (
-    DEFAULTS,
     DataOptions,
     Json,
     SearchOptions,
@@ -21,7 +20,7 @@ from bnnsolve.cli.options import (
 from bnnsolve.cli.output import note, say, say_about
 from bnnsolve.cli.progress import progress
 from bnnsolve.errors import InputError
-from bnnsolve.search.settings import ENGINES
+from bnnsolve.search.settings import ENGINES, Settings
 
 GRACE_SECONDS = 1.5  # after Ctrl-C, for the searches to end their solvers' processes
 SECONDS_FOR_A_FOLD = 5.0
@@ -35,7 +34,7 @@ def crossval(
     folds: Annotated[int, option("N", "The number of folds; --time is for each.", min=2)] = 5,
     seeds: Annotated[int, option("N", "Repeats, each with the folds dealt anew.", min=1)] = 1,
     engine: Annotated[str, option("|".join(ENGINES), "What trains each fold.")] = "anneal",
-    solver: Solver = DEFAULTS.solver,
+    solver: Solver = Settings.solver,
     as_json: Json = False,
 ) -> None:
     """Estimate the accuracy on unseen rows by cross-validation.
@@ -48,7 +47,7 @@ def crossval(
         raise InputError(
             f"{search.start_file} may have seen the folds; use --start anneal or random"
         )
-    if solver != DEFAULTS.solver and engine != "maxsat":
+    if solver != Settings.solver and engine != "maxsat":
         note("--solver has no effect without --engine maxsat")
     if search.time is None and search.rounds is None:
         search = replace(search, time=SECONDS_FOR_A_FOLD)

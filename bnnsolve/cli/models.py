@@ -15,7 +15,6 @@ from bnnsolve.cli.options import (
     option,
 )
 from bnnsolve.cli.output import note, say
-from bnnsolve.cli.progress import progress
 from bnnsolve.errors import InputError
 from bnnsolve.printing import as_cell
 
@@ -116,8 +115,7 @@ def predict(
     if real := RealNetwork.open(model):
         encoder, files = real.encoder, [model]
         table = source.read(header, encoder.hints).typed(column_types(type))
-        with progress():
-            labels, columns = real.predict(table), {}
+        labels, columns = real.predict(table), {}
     else:
         stored = open_with_notes(model, per_class)
         encoder, files = stored.model.encoder, stored.files

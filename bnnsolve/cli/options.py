@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 COMMON, COLUMNS, IMAGES = "Options", "Columns and classes", "Images"
 NETWORK, SOLVER, SEARCH, CORES = "The network", "The solver", "The search", "Cores and clusters"
 HEADINGS = COMMON, COLUMNS, IMAGES, NETWORK, SOLVER, SEARCH, CORES
-DEFAULTS = Settings()
 
 
 def option(placeholder: str, text: str, heading: str = COMMON, **more: Any) -> Any:
@@ -113,7 +112,7 @@ class SolverOptions:
     """What the exact solver is given."""
 
     batch: Annotated[int, option("N", "The most constraints, or rows, in one model.", SOLVER)] = (
-        DEFAULTS.batch
+        Settings.batch
     )
     free: Annotated[
         str | None, option("WEIGHTS|all", "Free weights in one model. [default: adapts]", SOLVER)
@@ -146,12 +145,12 @@ class SearchOptions:
     ] = None
     network: Annotated[
         str, option("auto|binary|sparse", "Weights of -1 and +1, or also of 0.", NETWORK)
-    ] = DEFAULTS.network
+    ] = Settings.network
     per_class: PerClass = None
     rounds: Annotated[
         int | None, option("N", "Counted work in place of the clock; repeats exactly.", SEARCH)
     ] = None
-    seed: Seed = DEFAULTS.seed
+    seed: Seed = Settings.seed
     start: Annotated[
         str | None, option("anneal|random|MODEL", "The first weights. [default: anneal]", SEARCH)
     ] = None

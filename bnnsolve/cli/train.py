@@ -10,7 +10,6 @@ import typer
 
 from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.options import (
-    DEFAULTS,
     DataOptions,
     RestartOptions,
     RunOptions,
@@ -21,6 +20,7 @@ from bnnsolve.cli.options import (
 from bnnsolve.cli.output import note, say, say_about, tell
 from bnnsolve.cli.progress import progress
 from bnnsolve.errors import InputError
+from bnnsolve.search.settings import Settings
 
 if TYPE_CHECKING:
     from bnnsolve.training.result import Result
@@ -51,7 +51,7 @@ def maxsat(
     solving: SolverOptions,
     restarts: RestartOptions,
     run: RunOptions,
-    solver: Solver = DEFAULTS.solver,
+    solver: Solver = Settings.solver,
 ) -> None:
     """Train by annealing, then with weighted MaxSAT.
 
@@ -86,7 +86,7 @@ def _train(
     solving: SolverOptions,
     restarts: RestartOptions,
     run: RunOptions,
-    solver: str = DEFAULTS.solver,
+    solver: str = Settings.solver,
 ) -> None:
     with Interruption().listening() as interruption:
         from bnnsolve.report import text
