@@ -16,7 +16,7 @@ MOST_OUTPUTS = 10**9  # of perceptrons, over all the rows and columns
 def overview(model: Model, table: Table | None = None) -> Overview:
     """Return a sparse network's rules, and rank the columns if there are rows."""
     sparse = model.network.architecture.kind == "sparse"
-    return Overview(rules(model) if sparse else None, table and rank_columns(model, table))
+    return Overview(rules(model) if sparse else None, rank_columns(model, table) if table else None)
 
 
 def rules(model: Model) -> list[Rule]:

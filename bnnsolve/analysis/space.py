@@ -154,4 +154,4 @@ class Space:
 
 def _agreement(patterns: Flags, weights: Signs) -> Shorts:
     products = to_signs(patterns).astype(np.float32) @ weights.T.astype(np.float32)
-    return ((products + np.count_nonzero(weights, axis=1)) / 2).astype(np.int16)
+    return np.asarray((products + np.count_nonzero(weights, axis=1)) / 2, dtype=np.int16)

@@ -4,9 +4,9 @@ import statistics
 from collections.abc import Iterator
 from itertools import groupby
 
-from bnnsolve.analysis.results import Certificate, Certificates, Explanation, Overview, Rule
+from bnnsolve.analysis.results import Certificate, Certificates, Explanation, Overview, Rule, Stage
 
-STAGES = {
+STAGES: dict[Stage, str] = {
     "bounds": "bounds and a greedy attack",
     "search": "the compiled search",
     "cpsat": "CP-SAT",
