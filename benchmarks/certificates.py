@@ -16,8 +16,9 @@ from ortools.sat.python import cp_model
 from benchmarks.store import Figures, Section, Store, find_file
 from benchmarks.timing import BNNSOLVE, run_process
 from bnnsolve.analysis.certify import certify
+from bnnsolve.analysis.effort import SOLVERS, Effort
 from bnnsolve.analysis.explain import explain
-from bnnsolve.analysis.results import SOLVERS, Effort, read_certificates
+from bnnsolve.analysis.results import read_certificates
 from bnnsolve.arrays import Signs
 from bnnsolve.encoding.fitting import Columns
 from bnnsolve.network import Network
@@ -104,7 +105,7 @@ def speed(store: Store) -> None:
         plain = partial(time_plain, name, 1 if store.quick else 10)
         store.measure(plain, part="speed", network=name, solver="plain")
         for solver in SOLVERS:
-            rows = (1000 if solver == "auto" else 60) // (20 if store.quick else 1)
+            rows = (1000 if solver == "auto" else 100) // (20 if store.quick else 1)
             files = MODELS / f"{name}.txt", find_file(data)
             run = partial(run_certify, *files, rows, "--solver", solver)
             store.measure(run, part="speed", network=name, solver=solver)
@@ -269,7 +270,7 @@ def sections(store: Store) -> list[Section]:
         Section(
             "How long does `explain` take, and how long are its answers?",
             "Five rows of each table on one core, after start-up, for the model that the defaults "
-            "choose and train in 1.5 s. A row is unproved if its minimality or its smallest change is.",
+            "choose and train in 1.5 s. A row is unproved if any of its proofs ran out of time.",
             explanation_rows(store),
         ),
         Section(

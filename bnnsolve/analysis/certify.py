@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bnnsolve.analysis.effort import Effort
 from bnnsolve.analysis.prover import Inquiry, Prover
 from bnnsolve.analysis.region import Region
-from bnnsolve.analysis.results import Certificate, Certificates, Effort
+from bnnsolve.analysis.results import Certificate, Certificates
 from bnnsolve.analysis.space import Space
 from bnnsolve.arrays import Flags, Ints
 from bnnsolve.errors import InputError

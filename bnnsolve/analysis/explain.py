@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnnsolve.analysis.certify import certificate
+from bnnsolve.analysis.effort import Effort
 from bnnsolve.analysis.prover import Answer, Inquiry, Prover
 from bnnsolve.analysis.region import Region
-from bnnsolve.analysis.results import Effort, Explanation, Requirement
+from bnnsolve.analysis.results import Explanation, Requirement
 from bnnsolve.analysis.space import Space
 from bnnsolve.arrays import Floats
 from bnnsolve.model import Model

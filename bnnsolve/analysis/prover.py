@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from bnnsolve.analysis.effort import Effort
 from bnnsolve.analysis.question import Question
 from bnnsolve.analysis.region import Region
-from bnnsolve.analysis.results import Effort, Stage
+from bnnsolve.analysis.results import Stage
 from bnnsolve.analysis.search import Search, attack
 from bnnsolve.arrays import Ints
 from bnnsolve.parallel import Link

@@ -1,34 +1,12 @@
-"""What `certify` and `explain` return and write as JSON. This module is quick to import."""
+"""What `certify` and `explain` return and write as JSON."""
 
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from bnnsolve.errors import InputError
-
-SOLVERS = ("auto", "cpsat", "maxsat")
-
 Stage = Literal["bounds", "search", "cpsat", "maxsat"]
-
-
-@dataclass(frozen=True)
-class Effort:
-    """An effort says who makes the proofs, and for how long."""
-
-    solver: str = "auto"  # a compiled search and then CP-SAT, or else only the named solver
-    time: float = 10.0  # seconds for each row
-    workers: int | None = None  # all the cores
-
-    def __post_init__(self) -> None:
-        if self.solver not in SOLVERS:
-            raise InputError(f"unknown `solver` {self.solver!r}; choose from {', '.join(SOLVERS)}")
-        if not self.time > 0:
-            raise InputError(f"`time` must be above 0, not {self.time}")
-        if self.workers is not None and self.workers < 1:
-            raise InputError(f"`workers` must be at least 1, not {self.workers}")
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True, rename={"old": "from", "new": "to"}):

@@ -8,14 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
-import msgspec
 import typer
 
-from bnnsolve.analysis import text
-from bnnsolve.analysis.results import SOLVERS, Effort, read_certificates
+from bnnsolve.analysis.effort import SOLVERS, Effort
 from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.models import open_with_notes
-from bnnsolve.cli.options import SOLVER, BarePerClass, Header, Json, ModelPath, Workers, option
+from bnnsolve.cli.options import (
+    SOLVER,
+    BarePerClass,
+    Header,
+    Json,
+    ModelPath,
+    Types,
+    Workers,
+    column_types,
+    option,
+)
 from bnnsolve.cli.output import note, say
 from bnnsolve.cli.progress import progress
 from bnnsolve.errors import InputError
@@ -27,10 +35,6 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-Data = Annotated[
-    str | None,
-    option("FILE|NAME", "Rows, with or without labels. [default: those that it was trained on]"),
-]
 Rows = Annotated[
     list[str] | None,
     option("N|A-B|all", "Data rows, numbered from 1; a header does not count."),
@@ -38,8 +42,31 @@ Rows = Annotated[
 
 
 @dataclass(frozen=True)
+class RowOptions:
+    """These options say where the rows are, and how to read them."""
+
+    data: Annotated[
+        str | None, option("FILE|NAME", "Rows; labels are optional. [default: its training rows]")
+    ] = None
+    header: Header = None
+    type: Types = None
+
+    def source(self, stored: "StoredModel") -> "Source":
+        """Open the given file, or else the model's training rows."""
+        from bnnsolve.tables.sources import Source
+
+        return stored.training_source() if self.data is None else Source.open(self.data)
+
+    def read(self, stored: "StoredModel", source: "Source") -> "Table":
+        """Read the rows, and say how they are unlike the training rows."""
+        table = stored.read(source, self.header).typed(column_types(self.type))
+        note(*stored.model.encoder.notes(table))
+        return table
+
+
+@dataclass(frozen=True)
 class ProofOptions:
-    """Both commands take these options."""
+    """These options say what may change, and who makes the proofs."""
 
     columns: Annotated[
         list[str] | None, option("COLUMNS", "Only these columns may change. [default: all]")
@@ -73,8 +100,8 @@ class ProofOptions:
 
 def certify(
     model: ModelPath,
+    rows: RowOptions,
     proofs: ProofOptions,
-    data: Data = None,
     flips: Annotated[
         int | None, option("R", "Ask only whether R changes suffice. [default: find the fewest]")
     ] = None,
@@ -82,7 +109,6 @@ def certify(
     output: Annotated[
         Path | None, option("FILE", "Also write the JSON here, which plot can draw.")
     ] = None,
-    header: Header = None,
     per_class: BarePerClass = None,
     as_json: Json = False,
 ) -> None:
@@ -92,15 +118,16 @@ def certify(
     Example:
       bnnsolve certify results --data new.csv --flips 2
     """
+    from bnnsolve.analysis import text
     from bnnsolve.analysis.certify import certify as certify_rows
     from bnnsolve.files import refuse_to_overwrite, write_atomically
 
     stored = open_with_notes(model, per_class)
-    source = _source(stored, data)
+    source = rows.source(stored)
     if output:
         refuse_to_overwrite(output, source.path, *stored.files)
         _check_output(output)
-    table = _read(stored, source, header)
+    table = rows.read(stored, source)
     result, status = proofs.run(partial(certify_rows, stored.model, flips=flips), row, table)
     if as_json:
         print(_json(result))
@@ -118,10 +145,9 @@ def certify(
 
 def explain(
     model: ModelPath,
+    rows: RowOptions,
     proofs: ProofOptions,
-    data: Data = None,
     row: Rows = None,
-    header: Header = None,
     per_class: BarePerClass = None,
     as_json: Json = False,
 ) -> None:
@@ -135,11 +161,12 @@ def explain(
     if not row:
         if proofs != ProofOptions(workers=proofs.workers):
             raise InputError("--columns, --solver and --time are for explaining rows; add --row")
-        _print_overview(stored, data, header, as_json)
+        _print_overview(stored, rows, as_json)
         return
+    from bnnsolve.analysis import text
     from bnnsolve.analysis.explain import explain as explain_rows
 
-    table = _read(stored, _source(stored, data), header)
+    table = rows.read(stored, rows.source(stored))
     explanations, status = proofs.run(partial(explain_rows, stored.model), row, table)
     if as_json:
         print(_json({"rows": explanations, "interrupted": bool(status)}))
@@ -148,39 +175,28 @@ def explain(
     raise typer.Exit(status)
 
 
-def _print_overview(
-    stored: "StoredModel", data: str | None, header: bool | None, as_json: bool
-) -> None:
+def _print_overview(stored: "StoredModel", rows: RowOptions, as_json: bool) -> None:
+    from bnnsolve.analysis import text
     from bnnsolve.analysis.overview import overview
 
     try:
-        source = _source(stored, data)
+        source = rows.source(stored)
     except InputError as error:
-        if data is not None or stored.model.network.architecture.kind == "binary":
+        if rows.data is not None or stored.model.network.architecture.kind == "binary":
             raise
         note(f"the columns are not ranked, since {error}")
         source = None
-    result = overview(stored.model, _read(stored, source, header) if source else None)
+    result = overview(stored.model, rows.read(stored, source) if source else None)
     if as_json:
         print(_json(result))
     else:
         say(*text.outline(result))
 
 
-def _source(stored: "StoredModel", data: str | None) -> "Source":
-    from bnnsolve.tables.sources import Source
-
-    return stored.training_source() if data is None else Source.open(data)
-
-
-def _read(stored: "StoredModel", source: "Source", header: bool | None) -> "Table":
-    table = stored.read(source, header)
-    note(*stored.model.encoder.notes(table))
-    return table
-
-
 def _check_output(output: Path) -> None:
     """Refuse at once what would fail after the work, or would replace some other file."""
+    from bnnsolve.analysis.results import read_certificates
+
     if not output.parent.is_dir():
         raise InputError(f"{output}: there is no folder {output.parent}")
     if output.exists() and not read_certificates(output):
@@ -201,4 +217,6 @@ def _row_numbers(choices: list[str], count: int) -> list[int]:
 
 def _json(result: object) -> str:
     """Return JSON in ASCII, which cannot steer a terminal."""
+    import msgspec
+
     return json.dumps(msgspec.to_builtins(result))

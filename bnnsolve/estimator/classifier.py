@@ -19,7 +19,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from bnnsolve.analysis.results import Certificates, Effort, Explanation, Overview
+from bnnsolve.analysis.effort import Effort
+from bnnsolve.analysis.results import Certificates, Explanation, Overview
 from bnnsolve.arrays import Floats, Signs
 from bnnsolve.estimator import labels, parameters
 from bnnsolve.estimator.labels import Labels

@@ -8,8 +8,8 @@ import pytest
 
 from bnnsolve.analysis import prover
 from bnnsolve.analysis.certify import certify
+from bnnsolve.analysis.effort import Effort
 from bnnsolve.analysis.explain import explain
-from bnnsolve.analysis.results import Effort
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.features import Bit, Category, Letters, Number
 from bnnsolve.encoding.labels import Classes

@@ -10,10 +10,11 @@ from conftest import REPOSITORY, binary_network, lines_of, write
 
 from bnnsolve.analysis import prover, text
 from bnnsolve.analysis.certify import certify
+from bnnsolve.analysis.effort import Effort
 from bnnsolve.analysis.explain import explain
 from bnnsolve.analysis.overview import overview
 from bnnsolve.analysis.picture import draw
-from bnnsolve.analysis.results import Effort, read_certificates
+from bnnsolve.analysis.results import read_certificates
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.examples import Examples
 from bnnsolve.encoding.features import Category, Number
