@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnsolve.arrays import Ints, Shorts, Words
-from bnnsolve.jit import compiled, inlined, popcount, scramble
+from bnnsolve.jit import LANES, compiled, inlined, popcount, scramble
 from bnnsolve.search.choices import THRESHOLD, Neighbourhood
 from bnnsolve.search.goals import SHARED, Goals
+from bnnsolve.search.kernels import find_nonzero
 from bnnsolve.search.objective import Objective, Scored, step_cost
 from bnnsolve.search.packed import Rows
-from bnnsolve.search.survey import Survey, marked_rows
+from bnnsolve.search.survey import Survey
 
 ROW_CHOICES = 10_000_000  # rows times choices: beyond this, a sample of the rows is reduced
 
@@ -85,7 +86,10 @@ def sieve(
     labels, per_class = rows.labels, len(now.perceptrons.signs) // rows.classes
     needs, helps = np.empty_like(survey.slacks), np.empty_like(labels)
     room, only = now.leads - np.int16(margin), np.full_like(labels, -1)
-    marked = np.zeros(len(labels), dtype=np.bool_)
+    marked, found = (
+        np.zeros(len(labels) + LANES, np.int16),
+        np.empty(len(labels) + LANES, np.uint32),
+    )
     masks = np.zeros((len(needs), len(rows.words)), dtype=np.uint64)
     for gate, perceptron in enumerate(area.perceptrons):
         for position in area.positions[area.spans[gate] : area.spans[gate + 1]]:
@@ -106,7 +110,8 @@ def sieve(
             marked[row] |= turns & ((gains[row] != 0) | (earlier != -1))
     for row in range(len(labels)):
         marked[row] &= room[row] < 0
-    return Sieved(rows, now.votes, per_class, area, survey, masks, needs, only), marked_rows(marked)
+    candidates = found[: find_nonzero(marked, len(labels), found)].astype(np.int64)
+    return Sieved(rows, now.votes, per_class, area, survey, masks, needs, only), candidates
 
 
 @inlined

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnsolve.arrays import Ints, Shorts
-from bnnsolve.jit import compiled, popcount
+from bnnsolve.jit import LANES, compiled, popcount
+from bnnsolve.search.kernels import find_nonzero
 from bnnsolve.search.objective import Objective, Scored
 from bnnsolve.search.packed import Perceptrons, Rows
 from bnnsolve.search.stakes import enter_class, new_stakes, set_stakes
@@ -92,13 +93,13 @@ def step_gains(rows: Rows, survey: Survey) -> Ints:
     """
     count, lanes = len(rows.labels), np.arange(64).astype(np.uint64)
     sums = np.zeros((len(survey.numbers), 2, 2, 64 * len(rows.words)), dtype=np.int64)
-    marked = np.empty(count, dtype=np.bool_)
+    marked, found = np.zeros(count + LANES, np.int16), np.empty(count + LANES, np.uint32)
     for line in range(len(sums)):
         slacks, gains = survey.slacks[line], survey.gains[line]
         for row in range(count):
-            marked[row] = (gains[row] != 0) & (slacks[row] >= -1) & (slacks[row] <= 0)
+            marked[row] = gains[row] * np.int16((slacks[row] >= -1) & (slacks[row] <= 0))
         totals = np.zeros(2, dtype=np.int64)
-        for row in marked_rows(marked):
+        for row in found[: find_nonzero(marked, count, found)]:
             up = -slacks[row]
             gain = (2 * up - 1) * gains[row]
             totals[up] += gain
@@ -110,13 +111,3 @@ def step_gains(rows: Rows, survey: Survey) -> Ints:
             for position in range(rows.width):
                 sums[line, up, 0, position] = totals[up] - sums[line, up, 1, position]
     return sums[:, :, :, : rows.width]
-
-
-@compiled
-def marked_rows(marked: np.ndarray) -> Ints:
-    """Return the numbers of the marked rows, without a branch that could be mispredicted."""
-    found, count = np.empty(len(marked) + 1, dtype=np.int64), np.uint64(0)
-    for row in range(len(marked)):
-        found[count] = row
-        count += np.uint64(marked[row])
-    return found[:count]

@@ -17,7 +17,7 @@ from pysat.formula import WCNF
 from subproblems import needs_clasp, random_rows, small_subproblems
 
 from bnnsolve.errors import InputError
-from bnnsolve.export.manifest import Manifest
+from bnnsolve.export.manifest import FORMAT, Manifest
 from bnnsolve.runs.store import open_model
 from bnnsolve.runs.weights import read_weights
 from bnnsolve.solvers import CARDINALITY_ENCODINGS, Dialect
@@ -26,6 +26,7 @@ from bnnsolve.solvers.circuit import Circuit
 from bnnsolve.solvers.formats import Wcnf
 
 MODEL = "--data rows.txt --no-bias --per-class 2 --batch 30"
+STORED_MODELS = REPOSITORY / "tests/stored/models"
 ENGINES = "cpsat", "maxsat"
 
 
@@ -178,13 +179,16 @@ def test_other_rows_are_not_taken_for_the_models(cli):
     assert "not a model" in cli.error("decode a.txt m --output w.txt")
 
 
-def test_a_released_model_still_decodes(cli):
-    folder = REPOSITORY / "tests/stored/models"
-    record = decoded(cli, folder / "1.opb", (folder / "1.answer").read_text())
-    assert (
-        record["search"]["batch"]["objective"]
-        == 12 - read_answer(Path("answer.txt").read_text()).cost
-    )
+@pytest.mark.parametrize("model", sorted(STORED_MODELS.glob("*.opb")), ids=lambda path: path.stem)
+def test_a_stored_model_still_decodes_and_predicts_the_same(cli, model):
+    record = decoded(cli, model, model.with_suffix(".answer").read_text())
+    assert record["search"]["batch"]["gap"] == 0
+    predicted = cli("predict weights.txt --data", record["data"]["source"])
+    assert predicted == model.with_suffix(".predicted").read_text()
+
+
+def test_the_present_format_has_a_stored_example():
+    assert FORMAT in {Manifest.read(path).format for path in STORED_MODELS.glob("*.opb")}
 
 
 @pytest.mark.parametrize("more", ["--price 0.5", "--symmetry --max-bytes 7"])
