@@ -181,7 +181,7 @@ def sections(store: Store) -> list[Section]:
         ),
         Section(
             "Where does the loop's time go?",
-            "Means for one subproblem, with two workers. Reducing includes picking the free weights.",
+            "Means for one subproblem, with two workers. Reducing includes picking the weights.",
             time_rows(store),
         ),
         Section(

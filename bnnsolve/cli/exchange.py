@@ -35,6 +35,9 @@ class ModelOptions:
         float | None, option("VOTES", "The cost of a sparse network's non-zero weight.", NETWORK)
     ] = None
     max_bytes: Annotated[int | None, option("N", "The largest model to allow.", NETWORK)] = None
+    class_weight: Annotated[
+        str | None, option("balanced|none", "With balanced, the batch has every class alike.")
+    ] = None
     seed: Seed = Settings.seed
     margin: Annotated[int, option("VOTES", "Votes to spare; 0 counts wrong rows.", SOLVER)] = 0
     symmetry: Annotated[
@@ -83,10 +86,12 @@ def encode(
         raise InputError("--cardinality is for --format wcnf only")
     if format == "cpsat" and old_header is not None:
         raise InputError("--old-header and --new-header are for --format wcnf and opb")
-    options = vars(data.columns) | vars(model) | {"header": data.header}
-    recipe = Recipe(**options | {"network": "sparse" if model.network == "sparse" else "binary"})
-    Settings(network=model.network)  # This refuses an unknown kind.
     source = Source.open(data.data)
+    options = vars(data.columns) | vars(model) | {"header": data.header}
+    weight = model.class_weight or source.class_weight(data.columns)
+    options["class_weight"] = None if weight == "none" else weight
+    recipe = Recipe(**options | {"network": "binary" if model.network == "auto" else model.network})
+    _ = recipe.settings  # This refuses faulty options before the rows are read.
     refuse_to_overwrite(output, source.path)
     with progress("writing the model"):
         with Interruption().listening():

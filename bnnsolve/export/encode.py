@@ -45,7 +45,7 @@ class Encoded:
         recipe = structs.replace(recipe, per_class=settings.per_class, price=settings.price)
         price = settings.price if shape.kind == "sparse" else 0.0
         objective = Objective(rows, recipe.margin, len(examples), price or 0.0)
-        batch = objective.on(draw_batch(len(examples), recipe.batch, recipe.seed))
+        batch = draw_batch(objective, settings)
         limit = SizeLimit.of(recipe.max_bytes, shape, examples.encoder)
         model = WholeModel.of(batch, shape, None, recipe.symmetry, limit)
         if model.goals.room < 0:

@@ -40,6 +40,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     network: Kind = "binary"
     price: float | None = None
     max_bytes: int | None = None
+    class_weight: Literal["balanced"] | None = None
 
     @property
     def columns(self) -> Columns:

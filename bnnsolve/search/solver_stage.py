@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
@@ -46,10 +47,16 @@ class SolverStage:
             str(self.settings.back_end), seconds, self.budget.counted, seed, threads, whole
         )
 
-    def step(self, objective: Objective, now: Scored, perceptrons: Perceptrons) -> Scored:
+    def step(
+        self,
+        objective: Objective,
+        now: Scored,
+        perceptrons: Perceptrons,
+        cost: Callable[[Scored], float] = attrgetter("cost"),
+    ) -> Scored:
         """Score the perceptrons on every row, and move there unless they are worse or too large."""
         after = objective.rescore(now, perceptrons)
-        if after.cost > now.cost or (self.limit and self.limit.spare_bytes(perceptrons) < 0):
+        if cost(after) > cost(now) or (self.limit and self.limit.spare_bytes(perceptrons) < 0):
             return now
         return after
 

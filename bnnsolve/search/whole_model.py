@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Ints, to_signs
+from bnnsolve.arrays import to_signs
 from bnnsolve.network import Architecture
 from bnnsolve.search.choices import Neighbourhood, Rule, weights_of
 from bnnsolve.search.goals import Goals, Order
 from bnnsolve.search.objective import Objective
 from bnnsolve.search.packed import Perceptrons, Rows, pack
 from bnnsolve.search.reduction import reduce
+from bnnsolve.search.settings import Settings
 from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.survey import Surveyor
 from bnnsolve.search.symmetry import break_symmetries, line_orders, sorted_lines
@@ -20,9 +21,16 @@ from bnnsolve.search.symmetry import break_symmetries, line_orders, sorted_lines
 Layout = tuple[Perceptrons, Neighbourhood, list[Order]]
 
 
-def draw_batch(rows: int, size: int, seed: int) -> Ints:
+def draw_batch(objective: Objective, settings: Settings) -> Objective:
     """Draw from a random stream of its own, so that every command gets a seed's same batch."""
-    return np.sort(np.random.default_rng([seed, rows]).permutation(rows)[:size])
+    labels = objective.rows.labels
+    order = np.random.default_rng([settings.seed, len(labels)]).permutation(len(labels))
+    if settings.class_weight:
+        # The classes take turns, for as long as they have rows.
+        order = order[np.argsort(labels[order], kind="stable")]
+        turns = np.arange(len(order)) - labels[order].searchsorted(labels[order])
+        order = order[np.argsort(turns, kind="stable")]
+    return objective.on(np.sort(order[: settings.batch]))
 
 
 class WholeModel(NamedTuple):

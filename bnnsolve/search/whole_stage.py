@@ -1,14 +1,15 @@
 """The solver stage of `free="all"`: one model of every weight, with all the workers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 from msgspec import structs
 
 from bnnsolve.search.goals import Goals
 from bnnsolve.search.lns import Loop
-from bnnsolve.search.objective import Objective
+from bnnsolve.search.objective import Objective, Scored
 from bnnsolve.search.packed import Perceptrons
 from bnnsolve.search.result import BatchReport, MarginReport
 from bnnsolve.search.solver_stage import SUBPROBLEM_SECONDS, SolverStage
@@ -25,7 +26,7 @@ PATIENCE = 30  # subproblems for each perceptron: after so many without a gain, 
 def solve_batch(stage: SolverStage) -> BatchReport:
     """Solve the whole network on a batch, and keep it unless it is worse on all the rows."""
     settings, objective, now = stage.settings, stage.objective, stage.best
-    batch = objective.on(draw_batch(len(objective.rows.labels), settings.batch, settings.seed))
+    batch = draw_batch(objective, settings)
     share, led = 0.5 if settings.max_margin else 1.0, settings.back_end in CORE_GUIDED
     start = _lead(stage, batch, share * LEADING_SHARE) if led else now.perceptrons
     model = _model(stage, batch, start)
@@ -40,7 +41,7 @@ def solve_batch(stage: SolverStage) -> BatchReport:
         for perceptrons, margin in (
             _widen(stage, batch, first) if settings.max_margin else [(first, None)]
         ):
-            stepped = stage.step(objective, now, perceptrons)
+            stepped = stage.step(objective, now, perceptrons, _judge(stage, batch))
             if (kept := stepped is not now) or not report.kept:
                 value = batch.in_its_unit(batch.score(perceptrons).cost)
                 report = BatchReport(report.rows, status, value, report.bound, kept, None, margin)
@@ -49,6 +50,15 @@ def solve_batch(stage: SolverStage) -> BatchReport:
     if gap < 0:
         raise ChildProcessError(f"{settings.back_end!r} claimed a bound that the weights beat")
     return structs.replace(report, gap=gap)
+
+
+def _judge(stage: SolverStage, batch: Objective) -> Callable[[Scored], float]:
+    """Return the cost on all the rows. If a plain batch was balanced, the classes count alike."""
+    labels = stage.objective.rows.labels
+    if not stage.settings.class_weight or stage.settings.margin or batch.real_rows == len(labels):
+        return attrgetter("cost")
+    weights = 1 / np.bincount(labels)[labels]
+    return lambda scored: weights[scored.leads < 0].sum()
 
 
 def _lead(stage: SolverStage, batch: Objective, share: float) -> Perceptrons:

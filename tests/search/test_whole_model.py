@@ -14,11 +14,12 @@ from bnnsolve.errors import InputError
 from bnnsolve.export.size import size_in_bytes
 from bnnsolve.model import Model
 from bnnsolve.network import Architecture, Network
-from bnnsolve.search.packed import pack_network, unpack, unpack_network
+from bnnsolve.search.objective import Objective
+from bnnsolve.search.packed import Rows, pack_network, unpack, unpack_network
 from bnnsolve.search.settings import PLAIN, Settings
 from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.solve import solve
-from bnnsolve.search.whole_model import WholeModel
+from bnnsolve.search.whole_model import WholeModel, draw_batch
 from bnnsolve.solvers import solve as solve_circuit
 from bnnsolve.solvers.circuit import Request
 
@@ -141,6 +142,18 @@ def test_rc2_ends_with_its_best_network_and_a_true_bound_when_it_runs_out_of_tim
     batch, start = result.report.batch, result.report.stages[0]
     assert (batch.status, batch.kept, result.report.proofs) == ("feasible", True, [])
     assert start.correct < result.correct == batch.objective == batch.bound - batch.gap < 300
+
+
+def test_a_balanced_batch_is_kept_though_the_commonest_class_has_more_rows_right():
+    inputs, _ = random_rows(1000, 9)
+    labels = (inputs[:, :6].sum(axis=1) > 3).astype(np.int64)
+    settings = Settings("cpsat", rounds=5, workers=1, batch=20, class_weight="balanced", **PLAIN)
+    batch = draw_batch(Objective(Rows.of(inputs, labels, 2), 0, 1000), settings)
+    assert np.bincount(batch.rows.labels).tolist() == [10, 10]
+    start = binary_network(np.ones((6, 9), np.int8), 3)  # Every vote is a tie, won by class 0.
+    result = solve(examples_of(inputs, labels), settings, start)
+    assert result.report.batch.kept
+    assert result.correct < (labels == 0).sum()
 
 
 def test_a_solver_with_no_model_leaves_the_weights():
