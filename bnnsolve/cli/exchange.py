@@ -5,7 +5,7 @@ import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument
@@ -87,7 +87,7 @@ def encode(
     if format == "cpsat" and old_header is not None:
         raise InputError("--old-header and --new-header are for --format wcnf and opb")
     source = Source.open(data.data)
-    options = vars(data.columns) | vars(model) | {"header": data.header}
+    options: dict[str, Any] = vars(data.columns) | vars(model) | {"header": data.header}
     weight = model.class_weight or source.class_weight(data.columns)
     options["class_weight"] = None if weight == "none" else weight
     recipe = Recipe(**options | {"network": "binary" if model.network == "auto" else model.network})

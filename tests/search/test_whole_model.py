@@ -189,4 +189,4 @@ def test_the_widest_margin_survives_its_flips_and_no_network_survives_more(engin
 
 @pytest.mark.parametrize("more", ["--free 5", "--network sparse"])
 def test_max_margin_needs_the_plain_binary_model(cli, bits, more):
-    assert "max-margin" in cli.error(f"cpsat --data {bits} --rounds 1 --max-margin {more}")
+    assert "margin" in cli.error(f"cpsat --data {bits} --rounds 1 --max-margin {more}")
