@@ -16,7 +16,7 @@ from bnnsolve.network import Architecture, Kind, Network
 from bnnsolve.search.result import SearchReport
 from bnnsolve.training.calibration import Calibration
 from bnnsolve.training.metrics import Scores
-from bnnsolve.training.result import Restarts
+from bnnsolve.training.result import Candidate, Restarts
 
 FORMAT = 2
 SEAL = "seal"  # in the file only: a checksum of the keys that decide predictions
@@ -140,7 +140,7 @@ class Record(Standing, frozen=True):
     search: SearchReport
     encoder: Encoder
     restarts: Restarts | None = None
-    selection: dict[str, Any] | None = None  # what validation compared, for people to read
+    selection: list[Candidate] | None = None  # what validation compared
     calibration: Calibration | None = None
     labels: list[Scalar] | None = None  # the classes as Python gave them to the estimator
     network: StoredNetwork | None = None

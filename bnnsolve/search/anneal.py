@@ -75,7 +75,7 @@ class Annealer:
         last = end - (end - begin) * min(LONGEST_QUENCH, quench / seconds)
         while self._used < last:
             cooled = coolness + (1 - coolness) * max(0, self._used - begin) / (last - begin)
-            count = self.moves.batch(self.plan.batch(seconds, cooled))
+            count = self.plan.batch(seconds, cooled)
             self._sweep(self._draw(count, perceptrons), perceptrons, cooled, SWEEPS, last)
             scoring = self.plan.scoring_seconds(len(self.objective.rows.labels))
             if self.work - self.scored_at > max(SHORTEST_REPORT, WORK_PER_SCORING * scoring):
@@ -96,7 +96,7 @@ class Annealer:
         return 1.0 if self._is_perfect else self.budget.used(self.work / SECONDS_PER_ROUND)
 
     def _score(self, perceptrons: Perceptrons) -> None:
-        now = self.objective.score(perceptrons.copy())
+        now = self.objective.score(self.moves.within_limit(perceptrons, self.objective.rows))
         self.best = now if now.cost <= self.best.cost else self.best
         self.work += self.plan.scoring_seconds(len(now.leads)) + 5 * CALL_SECONDS
         self.scored_at = self.work

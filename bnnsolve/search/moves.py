@@ -39,8 +39,8 @@ class Moves(Protocol):
     def first(self, architecture: Architecture, rng: np.random.Generator) -> Perceptrons:
         """Return the perceptrons with which a search starts, unless it is given some."""
 
-    def batch(self, suggested: int) -> int:
-        """Return the number of rows that a batch is to have."""
+    def within_limit(self, perceptrons: Perceptrons, rows: Rows) -> Perceptrons:
+        """Return a copy that meets `max_bytes`, and loses as little as it can on these rows."""
 
     def sweep(
         self,
@@ -74,9 +74,9 @@ class BinaryMoves:
         """Return random perceptrons."""
         return Perceptrons.binary(pack(rng.random(architecture.shape) < 0.5), architecture.inputs)
 
-    def batch(self, suggested: int) -> int:
-        """Return the suggested number of rows."""
-        return suggested
+    def within_limit(self, perceptrons: Perceptrons, rows: Rows) -> Perceptrons:
+        """Return a copy, since the size of a binary network follows from its shape alone."""
+        return perceptrons.copy()
 
     def sweep(
         self,

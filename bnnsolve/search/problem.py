@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnsolve.encoding.examples import Examples
+from bnnsolve.network import Architecture
 from bnnsolve.search.augment import Augmenter, count_repeats
 from bnnsolve.search.moves import BinaryMoves, Moves, list_flips
 from bnnsolve.search.objective import Objective, Scored
 from bnnsolve.search.packed import Rows, join
 from bnnsolve.search.schedule import Plan, horizon_of
 from bnnsolve.search.settings import Settings
+from bnnsolve.search.size_limit import SizeLimit
+from bnnsolve.search.sparse_jitter import Jitter, whole_columns
+from bnnsolve.search.sparse_moves import SparseMoves
 
 STOCK = 2  # warped rows that are kept, for each row of the largest batch
 NEIGHBOURS_SHARE = 0.2  # of the annealer's time, at most, for finding the rows to blend with
@@ -43,14 +47,23 @@ class Problem:
             settings.blend or 0,
             NEIGHBOURS_SHARE * plan.seconds,
         )
-        groups = examples.encoder.groups
+        encoder, is_sparse = examples.encoder, settings.network == "sparse"
+        groups = whole_columns(encoder) if is_sparse else encoder.groups
         augmenter = Augmenter.of(
             rows, groups, noise, blend, rng, settings.emphasis, repeats, patience
         )
+        if settings.jitter:
+            augmenter.jitter = Jitter.of(encoder, settings.jitter, rng)
         if settings.warp:
             augmenter.warp(examples, settings.warp, STOCK * batch, rng)
         horizon = horizon_of(settings, rows)
-        moves: Moves = BinaryMoves(margin, horizon, list_flips(rows, rng))
+        moves: Moves
+        if is_sparse:
+            shape = Architecture(rows.classes, settings.per_class or 0, rows.width, "sparse")
+            limit = SizeLimit.of(settings.max_bytes, shape, encoder)
+            moves = SparseMoves.of(margin, settings.price or 0, rows, limit, rng)
+        else:
+            moves = BinaryMoves(margin, horizon, list_flips(rows, rng))
 
         counted = np.flatnonzero(repeats)
         parts = [rows.take(counted), rows.take(counted.repeat(repeats[counted] - 1))]

@@ -17,7 +17,8 @@ from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
 ANNEALING_SHARE = 0.8  # of the time, where a solver follows
 FIRST_CYCLE, CYCLE_GROWTH = 3.0, 8  # in seconds, and from one cycle to the next
-BATCH_FACTOR = 40  # rows in a batch, over the root of the sweeps of one row that the time allows
+# Rows in a batch, over the root of the sweeps of one row that the time allows.
+BATCH_FACTORS = {"binary": 40, "sparse": 12}
 FIRST_SHARE = 0.2  # of the last batch's rows, in the first
 MOST_ROWS = 600_000  # in a batch
 MOST_COPIES = 400  # of one row, in one batch
@@ -41,6 +42,7 @@ class Plan:
     perceptrons: int
     classes: int
     words: int  # of a row
+    batch_factor: int
 
     @staticmethod
     def of(settings: Settings, rows: Rows, originals: int) -> "Plan":
@@ -51,7 +53,14 @@ class Plan:
         most = min(MOST_ROWS, MOST_OUTPUTS // perceptrons, MOST_WORDS // words, originals * copies)
         seconds = annealing_seconds(settings)
         return Plan(
-            seconds, settings.workers, fresh, max(1, most), perceptrons, rows.classes, words
+            seconds,
+            settings.workers,
+            fresh,
+            max(1, most),
+            perceptrons,
+            rows.classes,
+            words,
+            BATCH_FACTORS[settings.network],
         )
 
     def scoring_seconds(self, rows: int) -> float:
@@ -68,7 +77,7 @@ class Plan:
         More time buys larger batches and more sweeps in equal measure. A small batch is itself a
         source of heat, so batches grow as the temperature falls.
         """
-        rows = min(self.most_rows, BATCH_FACTOR * math.sqrt(seconds / self.sweep_seconds(1)))
+        rows = min(self.most_rows, self.batch_factor * math.sqrt(seconds / self.sweep_seconds(1)))
         return math.ceil(rows * (FIRST_SHARE ** (1 - cooled) if self.fresh else 1))
 
 

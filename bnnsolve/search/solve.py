@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnnsolve.encoding.examples import Examples
-from bnnsolve.network import Architecture, Network
+from bnnsolve.network import Architecture, Kind, Network
 from bnnsolve.progress import Listener, Stop, ignore
 from bnnsolve.search.anneal import Annealer
 from bnnsolve.search.augment import Augmenter
@@ -27,6 +27,8 @@ from bnnsolve.search.schedule import annealing_share, with_defaults
 from bnnsolve.search.settings import Settings
 from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.solver_stage import SolverStage
+from bnnsolve.search.sparse_defaults import MILD, with_style, within_size
+from bnnsolve.search.sparse_moves import compile_moves
 from bnnsolve.search.team import Team
 from bnnsolve.search.warp import Warper
 from bnnsolve.search.whole_stage import solve_batch
@@ -53,6 +55,7 @@ def solve(
         budget = Budget(settings.seconds, settings.rounds, stop or Stop())
         problem = Problem.of(examples, rows, settings, rng)
         first = pack_network(start) if start else problem.moves.first(architecture, rng)
+        first = problem.moves.within_limit(first, problem.objective.rows)
         history = History.begin(
             architecture, settings, problem, budget, listener, first, bool(start)
         )
@@ -78,21 +81,26 @@ def settle(
     if start:
         given = start.architecture
         settings = replace(settings, network=given.kind, per_class=given.per_class)
-    settings = with_defaults(replace(settings, network="binary"), rows, examples.images is not None)
-    return settings, Architecture(rows.classes, settings.per_class or 0, rows.width)
+    kind: Kind = "sparse" if settings.network == "sparse" else "binary"
+    settings = within_size(replace(settings, network=kind), examples.encoder)
+    if kind == "sparse":
+        settings = with_style(settings, MILD, examples.encoder, rows)
+    settings = with_defaults(settings, rows, examples.images is not None)
+    return settings, Architecture(rows.classes, settings.per_class or 0, rows.width, kind)
 
 
 @contextmanager
 def _open_solvers(settings: Settings) -> Iterator[SolverProcesses | None]:
     """Start the solvers' processes, if there are any, and compile the kernels meanwhile."""
     if not settings.back_end:
-        compile_kernels(False, bool(settings.warp))
+        compile_annealer(settings)
         yield None
         return
     one_model = settings.free == "all" and settings.back_end not in CORE_GUIDED
     count = 1 if one_model else settings.workers
     with closing(SolverProcesses(settings.back_end, count)) as solvers:
-        compile_kernels(True, bool(settings.warp))
+        compile_annealer(settings)
+        compile_kernels(True)
         solvers.wait_until_ready()
         yield solvers
 
@@ -125,6 +133,13 @@ def _run_solver(
     report(1, stage.best)
     history.close_stage()
     return with_proofs(replace(history.result(), solver_error=error), settled)
+
+
+def compile_annealer(settings: Settings) -> None:
+    """Compile what annealing with these settings needs."""
+    compile_kernels(False, bool(settings.warp))
+    if settings.network == "sparse":
+        compile_moves()
 
 
 @functools.cache

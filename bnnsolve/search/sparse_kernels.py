@@ -12,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Shorts, Words
-from bnnsolve.jit import LANES, append_nonzero, compiled, inlined, popcount, scramble
-from bnnsolve.search.kernels import transpose
-from bnnsolve.search.packed import Perceptrons, Rows, count_votes
+from bnnsolve.jit import LANES, compiled, inlined, popcount, scramble
+from bnnsolve.search.kernels import find_nonzero, near_rows, transpose
+from bnnsolve.search.packed import Perceptrons, Rows, recount
 from bnnsolve.search.sparse_vectors import add_plane, sum_by_bit
 from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
 
 ROWS_AT_ONCE = 4096  # whose stakes can be summed in 16 bits
 LONGEST_SPROUT = 8  # conditions of a perceptron that is grown afresh
+WAKING = 0.5  # in weights: what a perceptron pays to fire at all, which keeps idle ones silent
+OVERSHOOT = 1.1  # a class whose shortfall grows by more is visited again, with every row
 NO_INPUT = -1
 ONE = np.uint64(1)
 
@@ -40,7 +42,7 @@ class Terms(NamedTuple):
 
 
 class Ledger(NamedTuple):
-    """A ledger keeps count of a network's bytes. A weight takes one, and its input some more."""
+    """A ledger counts bytes: one for a weight, one for a perceptron that can fire, and inputs'."""
 
     input_bytes: Ints
     uses: Ints  # of each input
@@ -50,9 +52,8 @@ class Ledger(NamedTuple):
 class Bench(NamedTuple):
     """The bench holds the rows that are near to having a stake in one class."""
 
-    words: Words  # of all the rows
-    order: Indices  # the numbers of the near ones
-    planes: Words  # input x word, with 64 near rows to a word
+    words: Words  # word x row
+    planes: Words  # input x word, with 64 rows to a word
     gains: Shorts  # what each gains if the perceptron fires
     slack: Shorts
     sums: NDArray[np.int32]  # slack of 0 or -1 x input: the gains of the rows where it is set
@@ -70,18 +71,15 @@ class Unit(NamedTuple):
 
 
 @inlined
-def find_nonzero(values: Shorts, size: int, found: NDArray[np.uint32]) -> int:
-    """List the non-zero places among the first `size` values, and return how many there are."""
-    count = 0
-    for start in range(0, size, LANES):
-        count = append_nonzero(values, start, found, count)
-    return count
-
-
-@inlined
 def bit(words: Words, position: int) -> int:
     """Return one bit of a line of words."""
     return int(np.int64(words[position >> 6] >> np.uint64(position & 63) & ONE))
+
+
+@inlined
+def below(dice: np.uint64, limit: int) -> int:
+    """Turn random bits into a number below `limit`."""
+    return int(np.int64(dice % np.uint64(limit)))
 
 
 @inlined
@@ -114,8 +112,9 @@ def count_failures(bench: Bench, position: int, sign: int, amount: int) -> None:
 
 
 @inlined
-def widen(bench: Bench, unit: Unit, amount: int) -> None:
+def widen(bench: Bench, unit: Unit, ledger: Ledger, amount: int) -> None:
     """Let `amount` more conditions fail."""
+    ledger.spare[0] -= int(unit.reach[0] + amount >= 0) - int(unit.reach[0] >= 0)
     unit.reach[0] += amount
     slack = bench.slack
     for row in range(len(slack) if amount else 0):
@@ -124,9 +123,9 @@ def widen(bench: Bench, unit: Unit, amount: int) -> None:
 
 @compiled
 def toggle(bench: Bench, unit: Unit, ledger: Ledger, position: int, sign: int) -> None:
-    """Drop the perceptron's condition on an input, or if it has none, add one with this sign."""
+    """Add the condition that an input has this sign, or drop it if the perceptron has it."""
     word, place, used = position >> 6, np.uint64(position & 63), bit(unit.mask, position)
-    sign, change = (bit(unit.signs, position), -1) if used else (sign, 1)
+    change = -1 if used else 1
     count_failures(bench, position, sign, -change)
     unit.mask[word] ^= ONE << place
     unit.signs[word] ^= np.uint64(sign) << place
@@ -144,7 +143,7 @@ def sum_stakes(bench: Bench, side: int) -> int:
         amounts[row] = gain if slack[row] == level else np.int16(0)
     count = find_nonzero(amounts, len(slack), found)
     for i in range(count):
-        amounts[i], found[i] = gains[found[i]], bench.order[found[i]]
+        amounts[i] = gains[found[i]]
         total += amounts[i]
     sums[:] = 0
     for start in range(0, count, ROWS_AT_ONCE):
@@ -161,11 +160,13 @@ def sum_stakes(bench: Bench, side: int) -> int:
 def step(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64) -> None:
     """Draw among all moves by heat bath: a condition more or less, the reach, both, or nothing."""
     firing, silent, size = sum_stakes(bench, 0), sum_stakes(bench, 1), length(unit)
-    luck, heat = terms.gumbel[int(dice % np.uint64(len(terms.gumbel) // 2)) :], terms.temperature
+    luck, heat = terms.gumbel[below(dice, len(terms.gumbel) // 2) :], terms.temperature
     spare, reach = ledger.spare[0], unit.reach[0]
     per_byte = terms.barrier / (max(spare, 0) + 1)
+    waking = per_byte + WAKING * terms.price
+    rise, fall = waking * (reach == -1), waking * (reach == 0)
     best, move = heat * luck[0], (NO_INPUT, 0, 0)
-    for change, gain in ((-1, -firing), (1, silent)):
+    for change, gain in ((-1, fall - firing), (1, silent - rise)):
         if -1 <= reach + change <= size and gain + heat * luck[2 + change] > best:
             best, move = gain + heat * luck[2 + change], (NO_INPUT, 0, change)
     for position in range(len(ledger.uses)):
@@ -179,7 +180,7 @@ def step(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64
             kept = bench.sums[0, position] if sign else firing - bench.sums[0, position]
             won = bench.sums[1, position] if sign else silent - bench.sums[1, position]
             if not used:
-                gains = kept - firing - cost, won - cost
+                gains = kept - firing - cost, won - cost - rise
             elif sign == bit(unit.signs, position):
                 gains = silent - won + cost, cost - kept
             else:
@@ -190,7 +191,7 @@ def step(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64
                     best, move = noisy, (position, sign, -wider if used else wider)
     if move[0] != NO_INPUT:
         toggle(bench, unit, ledger, move[0], move[1])
-    widen(bench, unit, move[2])
+    widen(bench, unit, ledger, move[2])
 
 
 @compiled
@@ -200,18 +201,16 @@ def worth(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms) -> float:
     for row in range(len(slack)):
         total = np.int32(total + gains[row] * (slack[row] >= 0))
     room = terms.barrier * math.log(max(ledger.spare[0], 0) + 1)
-    return float(total - terms.price * length(unit) + room)
+    return float(total - terms.price * (length(unit) + WAKING * (unit.reach[0] >= 0)) + room)
 
 
 @compiled
-def become(bench: Bench, unit: Unit, ledger: Ledger, other: Unit) -> None:
-    """Give a perceptron the conditions and the reach of another."""
+def clear(bench: Bench, unit: Unit, ledger: Ledger, fires: bool) -> None:
+    """Drop all of a perceptron's conditions, and let it fire always or never."""
     for _ in range(length(unit)):
-        toggle(bench, unit, ledger, nth_input(unit.mask, 0), 0)
-    for number in range(length(other)):
-        position = nth_input(other.mask, number)
-        toggle(bench, unit, ledger, position, bit(other.signs, position))
-    widen(bench, unit, other.reach[0] - unit.reach[0])
+        position = nth_input(unit.mask, 0)
+        toggle(bench, unit, ledger, position, bit(unit.signs, position))
+    widen(bench, unit, ledger, fires - 1 - unit.reach[0])
 
 
 @compiled
@@ -242,58 +241,98 @@ def renew(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint6
         wanting[row] = gains[row] > 0
     count = find_nonzero(wanting, len(bench.slack), bench.found)
     if count:
-        row = bench.order[bench.found[dice % np.uint64(count)]]
+        row = np.int64(bench.found[below(dice, count)])
         old = Unit(unit.signs.copy(), unit.mask.copy(), unit.reach.copy())
-        before, nothing = worth(bench, unit, ledger, terms), np.zeros_like(unit.mask)
-        become(bench, unit, ledger, Unit(nothing, nothing, np.zeros_like(unit.reach)))
+        before = worth(bench, unit, ledger, terms)
+        clear(bench, unit, ledger, count > 0)
         sprout(bench, unit, ledger, terms, row)
         if worth(bench, unit, ledger, terms) <= before:
-            become(bench, unit, ledger, old)
+            clear(bench, unit, ledger, count > 0)
+            for number in range(length(old)):
+                position = nth_input(old.mask, number)
+                toggle(bench, unit, ledger, position, bit(old.signs, position))
+            widen(bench, unit, ledger, old.reach[0])
 
 
 @compiled
-def visit(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64) -> None:
+def visit(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, seed: np.uint64) -> None:
     """Offer a perceptron its moves. Every other step first drops a condition, to exchange it."""
-    if not length(unit) or dice * 2.0**-64 < terms.renewal:
-        renew(bench, unit, ledger, terms, scramble(dice))
+    if length(unit) == 0 or seed * 2.0**-64 < terms.renewal:
+        renew(bench, unit, ledger, terms, scramble(seed))
     for turn in range(terms.steps):
-        dice = scramble(dice + ONE)
-        if (size := length(unit)) and turn % 2 == 0:
-            toggle(bench, unit, ledger, nth_input(unit.mask, int(dice % np.uint64(size))), 0)
-            widen(bench, unit, -int(np.int64(dice >> np.uint64(63))))
+        dice, size = scramble(seed + np.uint64(turn + 1)), length(unit)
+        if size > 0 and turn % 2 == 0 and ledger.spare[0] >= 0:
+            position = nth_input(unit.mask, below(dice, size))
+            toggle(bench, unit, ledger, position, bit(unit.signs, position))
+            widen(bench, unit, ledger, -np.int64(dice >> np.uint64(63)))
         step(bench, unit, ledger, terms, dice >> np.uint64(20))
         # The conditions of a perceptron that always fires, or never, are of no use.
         if not 0 <= unit.reach[0] < length(unit):
-            nothing = np.zeros_like(unit.mask)
-            constant = np.full(1, 0 if unit.reach[0] >= 0 else -1)
-            become(bench, unit, ledger, Unit(nothing, nothing, constant))
+            clear(bench, unit, ledger, unit.reach[0] >= 0)
 
 
 @compiled
-def new_bench(rows: Rows, order: Indices, gains: Shorts) -> Bench:
-    """Transpose the rows with these numbers, of which there are a multiple of 64."""
-    size, span = len(order), len(order) // 64
-    planes = np.empty((64 * len(rows.words), span), dtype=np.uint64)
-    dealt = order.reshape(span, 64).T.copy().ravel()
+def new_bench(rows: Rows) -> Bench:
+    """Transpose the rows. The places that fill up the last word never have a gain."""
+    count, span = len(rows.labels), len(rows.labels) // 64 + 1
+    size, planes = 64 * span, np.zeros((64 * len(rows.words), span), dtype=np.uint64)
     for word in range(len(rows.words)):
         source, target = rows.words[word], planes[64 * word : 64 * word + 64].reshape(size)
-        for i in range(size):
-            target[i] = source[dealt[i]]
+        for place in range(64):
+            for i in range((count - place + 63) // 64):
+                target[place * span + i] = source[64 * i + place]
         transpose(target, span)
-    slack, amounts = np.empty(size, np.int16), np.empty(size, np.int16)
+    gains, slack, amounts = (
+        np.zeros(size, np.int16),
+        np.empty(size, np.int16),
+        np.empty(size, np.int16),
+    )
     sums, found = np.empty((2, len(planes)), np.int32), np.empty(size + LANES, np.uint32)
-    return Bench(rows.words, order, planes, gains, slack, sums, found, amounts, np.empty(64, np.int16))
+    return Bench(rows.words, planes, gains, slack, sums, found, amounts, np.empty(64, np.int16))
 
 
 @compiled
-def find_near(rows: Rows, stakes: Stakes, counts: Shorts, number: int, depth: int, found: Indices) -> int:
-    """List the rows that are within `depth` votes of having a stake in the entered class."""
-    shortfall, rival_shortfall, flags = stakes
-    labels, this, least = rows.labels, np.int16(number), np.int16(-depth)
+def visit_class(
+    rows: Rows,
+    stakes: Stakes,
+    counts: Shorts,
+    perceptrons: Perceptrons,
+    number: int,
+    ledger: Ledger,
+    terms: Terms,
+    seed: int,
+    halt: bytearray,
+) -> None:
+    """Visit each perceptron of the entered class, whose votes on these rows are `counts`."""
+    signs, masks, reaches = perceptrons
+    bench, fired = new_bench(rows), np.empty(len(counts), np.int8)
+    stakes = Stakes(stakes.shortfall, stakes.rival_shortfall, bench.gains)
+    slack, per_class = bench.slack, len(signs) // rows.classes
+    for line in range(number * per_class, (number + 1) * per_class):
+        if halt[0]:
+            return
+        unit = Unit(signs[line], masks[line], reaches[line : line + 1])
+        slack[:] = unit.reach[0]
+        for index in range(length(unit)):
+            position = nth_input(unit.mask, index)
+            count_failures(bench, position, bit(unit.signs, position), -1)
+        for row in range(len(counts)):
+            fired[row] = slack[row] >= 0
+        set_stakes(stakes, rows.labels, counts, fired, number, terms.margin)
+        visit(bench, unit, ledger, terms, scramble(np.uint64(seed + line)))
+        for row in range(len(counts)):
+            counts[row] += np.int16(slack[row] >= 0) - fired[row]
+
+
+@compiled
+def total_shortfall(stakes: Stakes, labels: Shorts, counts: Shorts, number: int) -> int:
+    """Sum the votes by which rows fall short of their margin, given the entered class's votes."""
+    total, this = 0, np.int16(number)
     for row in range(len(labels)):
-        now = np.int16(shortfall[row] + (np.int16(-counts[row]) if labels[row] == this else np.int16(counts[row] - 1)))
-        flags[row] = np.int16(now - max(rival_shortfall[row], np.int16(0))) >= least
-    return find_nonzero(flags, len(labels), found)
+        votes = np.int16(-counts[row]) if labels[row] == this else np.int16(counts[row] - 1)
+        short = np.int16(stakes.shortfall[row] + votes)
+        total += max(short, stakes.rival_shortfall[row], np.int16(0))
+    return total
 
 
 @compiled
@@ -306,37 +345,26 @@ def sweep(
     terms: Terms,
     seed: int,
     halt: bytearray,
-) -> None:
-    """Visit the perceptrons of these classes and update their votes, until `halt[0]` is set."""
-    signs, masks, reaches = perceptrons
-    per_class, everyone = len(signs) // rows.classes, new_stakes(len(rows.labels))
-    found = np.zeros(len(rows.labels) + 64 + LANES, np.uint32)
+) -> tuple[int, int]:
+    """Visit the perceptrons of these classes and update their votes, until `halt[0]` is set.
+
+    Return the work done: the visits to a class, and the rows that took part in them.
+    """
+    per_class, everyone = len(perceptrons.signs) // rows.classes, new_stakes(len(rows.labels))
+    found, visits, visited_rows = np.empty(len(rows.labels) + LANES, np.uint32), 0, 0
     for number in classes:
         if halt[0]:
-            return
+            break
         enter_class(everyone, rows, votes, number, terms.margin)
-        count = find_near(rows, everyone, votes[number], number, terms.depth, found)
-        size = (count // 64 + 1) * 64
-        found[count:size] = 0
-        near, stakes = found[:count], new_stakes(size)
-        labels, counts = rows.labels[near], votes[number][near]
-        stakes.shortfall[:count] = everyone.shortfall[near]
-        stakes.rival_shortfall[:count] = everyone.rival_shortfall[near]
-        bench, fired = new_bench(rows, found[:size], stakes.gains), np.empty(count, np.int8)
-        slack, first, last = bench.slack, number * per_class, (number + 1) * per_class
-        for line in range(first, last):
-            if halt[0]:
+        before = total_shortfall(everyone, rows.labels, votes[number], number)
+        for depth in (terms.depth, per_class):
+            near, stakes, counts = near_rows(rows, everyone, votes[number], number, depth, found)
+            visit_class(near, stakes, counts, perceptrons, number, ledger, terms, seed, halt)
+            recount(rows, perceptrons, number, votes[number])
+            visits, visited_rows = visits + 1, visited_rows + len(counts)
+            # Votes are free on rows that are left out. If rivals had to match them, every
+            # perceptron would end up firing on every row.
+            after = total_shortfall(everyone, rows.labels, votes[number], number)
+            if after <= OVERSHOOT * before + len(counts) / 8:
                 break
-            unit = Unit(signs[line], masks[line], reaches[line : line + 1])
-            slack[:] = unit.reach[0]
-            for index in range(length(unit)):
-                position = nth_input(unit.mask, index)
-                count_failures(bench, position, bit(unit.signs, position), -1)
-            for row in range(count):
-                fired[row] = slack[row] >= 0
-            set_stakes(stakes, labels, counts, fired, number, terms.margin)
-            visit(bench, unit, ledger, terms, scramble(np.uint64(seed + line)))
-            for row in range(count):
-                counts[row] += np.int16(slack[row] >= 0) - fired[row]
-        own = Perceptrons(signs[first:last], masks[first:last], reaches[first:last])
-        votes[number] = count_votes(Rows(rows.words, rows.labels, rows.width, 1), own)[0]
+    return visits, visited_rows

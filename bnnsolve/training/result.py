@@ -20,6 +20,26 @@ if TYPE_CHECKING:
     from bnnsolve.training.selection import Selection
 
 
+class Candidate(Struct, frozen=True):
+    """Settings that validation tried, and how they fared on training rows that were set aside."""
+
+    network: str
+    per_class: int | None
+    margin: int | None
+    noise: float | None
+    jitter: float | None
+    price: float | None
+    accuracy: float
+    loss: float  # by which the winner is chosen
+    chosen: bool
+
+    @staticmethod
+    def of(settings: Settings, accuracy: float, loss: float, chosen: bool) -> "Candidate":
+        """Return the candidate that has these settings."""
+        tried = (getattr(settings, name) for name in Candidate.__struct_fields__[:-3])
+        return Candidate(*tried, round(accuracy, 2), round(loss, 4), chosen)  # type: ignore[call-arg]
+
+
 class Restart(Struct, frozen=True):
     """One of several searches."""
 

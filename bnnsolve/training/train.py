@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
 
 from bnnsolve.errors import InputError
 from bnnsolve.model import Model
@@ -15,6 +14,7 @@ from bnnsolve.training.checkpoints import Checkpoints
 from bnnsolve.training.dataset import Dataset, Start
 from bnnsolve.training.restarts import Search, Searches
 from bnnsolve.training.result import Result, check_count
+from bnnsolve.training.selection import Selection, select, weights_of
 from bnnsolve.training.spread import ONE_SEARCH, Spread
 
 
@@ -48,7 +48,10 @@ def train(
         if selection and selection.validation:
             calibration = calibrate(*selection.validation)
         else:
-            calibration = calibrate_on_training(best.network, examples.inputs, examples.labels)
+            weights = weights_of(examples, settings.class_weight)
+            calibration = calibrate_on_training(
+                best.network, examples.inputs, examples.labels, weights
+            )
         model = Model(best.network, examples.encoder, calibration)
         return Result(
             dataset, settings, examples, model, best, selection, restarts, started, finished
@@ -60,11 +63,13 @@ def train(
     return result(True)
 
 
-def _select(dataset: Dataset, settings: Settings, listener: Listener, stop: Stop) -> Any:
+def _select(
+    dataset: Dataset, settings: Settings, listener: Listener, stop: Stop
+) -> Selection | None:
     """Validation anneals, so it has no part in a run that is to be the solver's alone."""
     if dataset.start or settings.start == "random" or settings.free == "all":
         return None
-    return None  # select(dataset.table, dataset.columns, settings, listener, stop)
+    return select(dataset, settings, listener, stop)
 
 
 def _with_shape(settings: Settings, start: Start | None) -> Settings:

@@ -1,0 +1,85 @@
+"""The defaults of a sparse network, and what a limit on its size means for either kind."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bnnsolve.encoding.conditions import Above
+from bnnsolve.encoding.encoder import Encoder
+from bnnsolve.errors import InputError
+from bnnsolve.export.size import size_in_bytes
+from bnnsolve.model import Model
+from bnnsolve.network import Architecture, Network
+from bnnsolve.search.packed import Rows
+from bnnsolve.search.schedule import unseen_share
+from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
+
+PER_CLASS = 30
+MOST_PERCEPTRONS = 2000  # of a default network, unless that leaves a class fewer than 4
+BYTES_PER_PERCEPTRON = 10  # at least, on average, under a size limit
+MANY_ROWS = 10_000  # beyond this a batch is a sample, so the price keeps pace with the rows
+
+
+class Style(NamedTuple):
+    """A style is a way to regularise a sparse network."""
+
+    noise: float
+    jitter: float
+    price: float
+    margin: float  # as a share of the perceptrons of a class
+    size: float = 1.0  # as a multiple of the usual number of perceptrons
+
+
+CRISP = Style(noise=0.0, jitter=0.0, price=0.6, margin=0.15)
+MILD = Style(noise=0.0, jitter=0.05, price=0.7, margin=0.25)
+HEAVY = Style(noise=0.2, jitter=0.12, price=0.8, margin=0.25)
+
+
+def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -> Settings:
+    """Fill in whatever the user left open for a sparse network."""
+    per_class = settings.per_class
+    if per_class is None:
+        most = min(MOST_PERCEPTRONS, (settings.max_bytes or math.inf) / BYTES_PER_PERCEPTRON)
+        least = 4 if settings.max_bytes is None else 1
+        per_class = max(least, round(min(PER_CLASS * style.size, most / rows.classes)))
+    has_numbers = any(isinstance(test, Above) for test in encoder.conditions)
+    defaults = {
+        # Noise stands in for unseen rows, so a full truth table has none.
+        "noise": round(style.noise * max(0, 2 * unseen_share(rows) - 1), 3),
+        # A request for no noise is a request for the plain rows.
+        "jitter": style.jitter if has_numbers and settings.noise != 0 else 0.0,
+        "price": round(style.price * max(1, len(rows.labels) / MANY_ROWS), 3),
+        "margin": max(1, round(style.margin * per_class)),
+        "blend": 0.0,
+    }
+    left_open = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
+    return replace(settings, network="sparse", per_class=per_class, **left_open)  # type: ignore[arg-type]
+
+
+def binary_size(encoder: Encoder, per_class: int) -> int:
+    """Return the bytes of a binary network, which do not depend on its weights."""
+    shape = Architecture(len(encoder.classes.names), per_class, encoder.width)
+    return size_in_bytes(Model(Network(shape, np.ones(shape.shape, np.int8)), encoder))
+
+
+def within_size(settings: Settings, encoder: Encoder) -> Settings:
+    """Return settings whose network can fit in `max_bytes`, or refuse with the least that can."""
+    if settings.max_bytes is None:
+        return settings
+    if settings.network == "sparse":
+        shape = Architecture(len(encoder.classes.names), 1, encoder.width, "sparse")
+        empty = Network(shape, np.zeros(shape.shape, np.int8), np.ones(shape.perceptrons, np.int64))
+        least = size_in_bytes(Model(empty, encoder))
+    else:
+        choices = [settings.per_class] if settings.per_class else range(DEFAULT_PER_CLASS, 0, -1)
+        for per_class in choices:
+            if (least := binary_size(encoder, per_class)) <= settings.max_bytes:
+                return replace(settings, per_class=per_class)
+    if least > settings.max_bytes:
+        raise InputError(
+            f"`max_bytes={settings.max_bytes}` is too small: the smallest {settings.network} "
+            f"network for these rows takes {least:,} bytes"
+        )
+    return settings
