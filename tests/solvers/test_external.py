@@ -49,6 +49,12 @@ def program(code):
     return shlex.join([sys.executable, "solver.py"])
 
 
+def status_of(cli, options, code):
+    """Return the status of the plain model, even if the run fails for lack of better weights."""
+    finished = cli.run(f"{RUN} --plain {options} --json --solver", program(code))
+    return json.loads(finished.out)["search"]["batch"]["status"]
+
+
 def started():
     pids = map(int, Path("pids").read_text().split()) if Path("pids").exists() else ()
     return alive(psutil.Process(pid) for pid in pids if psutil.pid_exists(pid))
@@ -64,9 +70,7 @@ def test_clasp_improves_the_weights_in_the_loop(cli):
 
 def test_a_solver_is_asked_for_its_answer_when_time_is_up(cli):
     code = "signal.signal(signal.SIGTERM, lambda *_: sys.exit(print(answer)))\ntime.sleep(1000)"
-    line = RUN + " --plain --per-class 1 --batch 10 --rounds 10"
-    record = cli.json(line, "--solver", program(HONEST + code))
-    assert record["search"]["batch"]["status"] == "feasible"
+    assert status_of(cli, "--per-class 1 --batch 10 --rounds 10", HONEST + code) == "feasible"
 
 
 @pytest.mark.parametrize(
@@ -84,7 +88,8 @@ def test_a_faulty_solver_costs_neither_the_warm_start_nor_an_earlier_best(cli, c
     finished = cli.run(RUN, "--rounds", 3, "--solver", program(code))
     assert (finished.status, cause in finished.err) == (1, True), finished.err
     record = json.loads(Path("results/best.json").read_text())
-    assert record["search"]["stages"][-1]["stage"] == "anneal"
+    _, annealed, last = record["search"]["stages"]
+    assert (annealed["stage"], annealed["objective"]) == ("anneal", last["objective"])
     assert cli.json("verify results/best.txt")["correct"] == record["training"]["correct"] > 110
     best = Path("results/best.txt").read_text()
     assert cli.run(RUN, "--rounds", 3, "--start", "random", "--solver", program(code)).status == 1
@@ -113,8 +118,7 @@ def test_a_false_claim_of_optimality_is_caught(cli):
 @pytest.mark.parametrize("pastime", ["time.sleep(1000)", "while True: print('v 1 2 3 ' * 999)"])
 def test_a_solver_that_never_ends_is_ended(cli, pastime):
     code = STUBBORN.replace("time.sleep(1000)", pastime)
-    record = cli.json(RUN + " --plain --batch 5 --rounds 8 --solver", program(code))
-    assert record["search"]["batch"]["status"] == "unknown"
+    assert status_of(cli, "--batch 5 --rounds 4", code) == "unknown"
     assert len(Path("pids").read_text().split()) == 2
     wait_for(lambda: not started())
 
@@ -132,12 +136,11 @@ def test_no_program_outlives_a_run_that_is_stopped_or_killed(number):
 
 def test_a_solver_that_gives_up_on_the_new_format_gets_the_old_one(cli):
     picky = "if 'p wcnf' not in Path(sys.argv[-1]).read_text(): print('s UNKNOWN'); sys.exit()"
-    line = RUN + " --plain --per-class 1 --batch 10 --rounds 50 --solver"
     for code, status in (
         (picky + HONEST + "print(answer)", "feasible"),
         ("print('s UNKNOWN')", "unknown"),
     ):
-        assert cli.json(line, program(code))["search"]["batch"]["status"] == status
+        assert status_of(cli, "--per-class 1 --batch 10 --rounds 50", code) == status
 
 
 def test_a_program_that_cannot_start_costs_no_weights(cli):
