@@ -115,7 +115,8 @@ def _run_solver(
 ) -> SearchResult:
     """Give the rest of the budget to the solver. If it fails, the best network so far stands."""
     settings, settled, error = history.settings, 0, None
-    part = history.budget.part(max(1e-6, history.budget.seconds_left))
+    # The solver gets a moment even if the annealer's last sweep has run over.
+    part = history.budget.part(max(min(0.3, settings.seconds / 5), history.budget.seconds_left))
     report = functools.partial(history.note, str(settings.back_end), (history.fraction, 1))
     shape, objective, best = history.architecture, history.problem.objective, history.best
     stage = SolverStage(shape, objective, settings, solvers, threads, part, rng, report, best)
