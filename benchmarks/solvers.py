@@ -37,7 +37,11 @@ def run(store: Store, part: str, line: str, data: str, fold: int, version: str =
             Path(folder, "train").write_text("\n".join(rows) + "\n")
             Path(folder, "test").write_text("\n".join(held) + "\n")
             command = [python, "-m", "bnnsolve", *words]
-            record = json.loads(subprocess.check_output(command, cwd=folder, env=environment))
+            # A run that finds nothing in time ends with status 1, but has a record too.
+            ended = subprocess.run(
+                command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=False
+            )
+        record = json.loads(ended.stdout)
         search = record["search"]
         return {
             "held_out": record["held_out"]["accuracy"],

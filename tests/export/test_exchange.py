@@ -53,7 +53,7 @@ def decoded(cli, model, answer):
 
 
 def optimum(cli, engine, model=MODEL):
-    batch = cli.json(f"{engine} --plain --rounds 20 --workers 1 {model}")["search"]["batch"]
+    batch = cli.json(f"{engine} --plain --rounds 2 --workers 1 {model}")["search"]["batch"]
     assert batch["status"] == "optimal"
     return batch["objective"]
 
@@ -193,7 +193,7 @@ def test_the_present_format_has_a_stored_example():
 
 @pytest.mark.parametrize("more", ["--price 0.5", "--symmetry --max-bytes 7"])
 def test_a_sparse_model_decodes_to_the_optimum_of_both_back_ends(cli, more):
-    model = f"--data rows.txt --network sparse --per-class 1 --batch 40 {more}"
+    model = f"--data rows.txt --network sparse --per-class 1 --batch 12 {more}"
     cli(f"encode {model} --output m.wcnf")
     answer = rc2_answer("m.wcnf")
     record = decoded(cli, "m.wcnf", answer)

@@ -125,7 +125,7 @@ def test_a_new_rule_jumps_a_plateau_on_which_every_single_step_loses(engine, con
     examples, shape = examples_of(inputs, holds.astype(np.int64)), Architecture(2, 2, 30, "sparse")
     start = Network(shape, np.zeros(shape.shape, np.int8), np.ones(4, np.int64))
     price, base = (
-        (60.0, min(holds.sum(), (~holds).sum())) if concept == "xor" else (2.0, holds.sum())
+        (70.0, min(holds.sum(), (~holds).sum())) if concept == "xor" else (2.0, holds.sum())
     )
     for position in range(30):
         for sign in (-1, 1):

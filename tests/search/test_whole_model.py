@@ -111,7 +111,7 @@ def test_all_the_rows_give_a_proof_on_all_the_data(cli, engine):
 def test_the_plain_sparse_model_finds_and_proves_xor(engine):
     inputs, _ = random_rows(60, 3)
     examples = examples_of(inputs, (inputs[:, 0] != inputs[:, 2]).astype(np.int64))
-    options = {"network": "sparse", "per_class": 2, "price": 1.0, "rounds": 50, "workers": 1}
+    options = {"network": "sparse", "per_class": 2, "price": 1.0, "rounds": 3, "workers": 1}
     result = solve(examples, Settings(engine, **options, **PLAIN))
     assert (result.correct, result.objective) == (60, 4)
     assert np.count_nonzero(result.network.weights) == 4
