@@ -16,7 +16,7 @@ CANDIDATES_PER_CHOICE = 2
 JITTER = 0.7  # without it, a local optimum would offer the same subproblems for ever
 THRESHOLD_STEPS = 2  # each way, when a rule is edited
 SAMPLED_ROWS = 1000  # of those that gain from a perceptron's vote, and of those that lose by it
-CONJUNCTIONS = 4  # are grown, to find the inputs of a new rule
+GUESSES = False, True, True, True  # for each conjunction that is grown: is its first input random?
 
 
 class Situation(NamedTuple):
@@ -139,21 +139,26 @@ def _promising_conditions(situation: Situation, size: int, perceptrons: int) -> 
 def _conjunction(situation: Situation, survey: Survey, size: int) -> Ints:
     """Return inputs that together tell the rows that gain by a vote from those that lose by it.
 
-    Conjunctions grow as the branch of a decision tree does. Where no input says anything alone the
-    first is a guess, but the second is then found among the rows that the first has left.
+    Conjunctions grow as the branch of a decision tree does. Some begin with a guess, since in XOR
+    no input says anything alone: the second shows only among the rows that the first has left.
     """
     rng, rows, (gains,) = situation.rng, situation.objective.rows, survey.gains
     sides = [np.flatnonzero(gains > 0), np.flatnonzero(gains < 0)]
     drawn = [rng.choice(side, min(len(side), SAMPLED_ROWS), replace=False) for side in sides]
     worth = np.concatenate(
-        [gains[few] * len(side) / max(1, len(few)) for side, few in zip(sides, drawn, strict=True)]
+        [
+            gains[few] * (len(side) / max(1, len(few)))
+            for side, few in zip(sides, drawn, strict=True)
+        ]
     )
     on = unpack(rows.words[:, np.concatenate(drawn)].T, rows.width) > 0
-    grown = [_grow(on, worth, min(size, rows.width), rng) for _ in range(CONJUNCTIONS)]
+    grown = [_grow(on, worth, min(size, rows.width), guess, rng) for guess in GUESSES]
     return max(grown, key=lambda conjunction: conjunction[0])[1]
 
 
-def _grow(on: np.ndarray, worth: Floats, size: int, rng: np.random.Generator) -> tuple[float, Ints]:
+def _grow(
+    on: np.ndarray, worth: Floats, size: int, guess: bool, rng: np.random.Generator
+) -> tuple[float, Ints]:
     """Return the best gain of any first part of a conjunction, and the conjunction's inputs."""
     inputs: list[int] = []
     best = -np.inf
@@ -164,6 +169,8 @@ def _grow(on: np.ndarray, worth: Floats, size: int, rng: np.random.Generator) ->
         excess = np.einsum("r,ri->i", worth, on) - total * shares
         scores = np.abs(excess) / np.sqrt(shares * (1 - shares) + 1e-3) + 1e-9
         scores *= rng.lognormal(0, JITTER / 2, len(scores))
+        if guess and not inputs:
+            scores = rng.random(len(scores))
         scores[inputs] = -1
         inputs.append(position := int(scores.argmax()))
         kept = on[:, position] == (excess[position] > 0)

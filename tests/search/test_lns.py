@@ -135,6 +135,12 @@ def test_a_new_rule_jumps_a_plateau_on_which_every_single_step_loses(engine, con
     assert np.count_nonzero(result.network.weights) == (4 if concept == "xor" else 5)
 
 
+def test_a_rule_is_found_among_more_rows_than_16_bits_can_count():
+    inputs, _ = random_rows(80_000, 12)
+    examples = examples_of(inputs, (inputs[:, :3] > 0).all(axis=1).astype(np.int64))
+    assert solve(examples, sparse("cpsat", 30, per_class=1)).correct == 80_000
+
+
 @both_engines
 def test_a_sparse_network_stays_within_its_size(engine):
     examples = majority(400, 12)
