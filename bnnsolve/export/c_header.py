@@ -89,7 +89,7 @@ def _code(model: Model, names: dict[str, list[str]]) -> dict[str, object]:
         "text_code": _template("texts") if packed.from_texts else "",
         "vote_code": _template(shape.kind),
         "usual_key": f"{packing.key_of(packed.usual_cut, packed.wide):#x}u",
-        "tally": "uint8_t" if max(longest, shape.per_class) < 256 else "uint32_t",
+        "tally": "uint8_t" if longest < 128 and shape.per_class < 256 else "uint32_t",
     }
 
 

@@ -224,7 +224,8 @@ class PackedEncoder:
     @property
     def tables(self) -> dict[str, bytes]:
         """The tables are these, by their names in C."""
-        return {"cuts": joined(self.number_tests), "groups": self.groups, "values": self.texts}
+        cuts = joined(self.number_tests)
+        return {"cuts": cuts and cuts + b"\0", "groups": self.groups, "values": self.texts}
 
 
 class _TextTable:

@@ -23,8 +23,8 @@ def size_in_bytes(model: "Model") -> int:
 class Prices:
     """What the parts of a sparse network cost, in bytes.
 
-    Their sum is the size of a small network. It is a little short where many inputs or columns lie
-    unused between those in use, and too high where an input for "any other value" shares the texts
+    Their sum is a few bytes short, for the end of a table and for long gaps between the inputs
+    in use. It is too high where an input for "any other value" shares the texts
     of its category. So a search steers by the prices, and ends by checking `size_in_bytes`.
     """
 

@@ -180,7 +180,13 @@ def test_a_model_of_version_0_2_0_keeps_its_meaning(name):
 
 @pytest.mark.parametrize(
     ("width", "conditions", "build"),
-    [(700, 0.5, "loops"), (700, 25, "avr"), (150, 120, "avr"), (700, 600, "loops")],
+    [
+        (700, 0.5, "loops"),
+        (700, 25, "avr"),
+        (150, 100, "avr"),
+        (400, 300, "avr"),
+        (700, 600, "loops"),
+    ],
 )
 def test_long_steps_and_long_rules(width, conditions, build):
     bits = np.random.default_rng(0).integers(2, size=(20, width), dtype=np.uint8)
@@ -305,7 +311,9 @@ def test_the_order_of_the_columns_does_not_depend_on_the_weights():
     model = Model(network, encoder)
     found = boards.answers(c_header(model), np.eye(3), compiler=compiler("loops"))
     assert found.classes.tolist() == [0, 0, 1]
-    assert size_in_bytes(model) == 3 + 4  # One cut; one condition, one rule and two classes.
+    assert (
+        size_in_bytes(model) == 4 + 4
+    )  # One cut and its end; one condition, one rule and two classes.
 
 
 def test_prices_add_up_to_the_size_of_a_small_network():
@@ -319,7 +327,7 @@ def test_prices_add_up_to_the_size_of_a_small_network():
     network = Network(Architecture(3, 1, 15, "sparse"), weights, np.array([1, 2, 3]))
     price = prices(encoder_of(features))
     total = price.inputs @ weights[0] + 3 * (price.per_class + price.perceptron + 13 * price.weight)
-    assert total == size_in_bytes(Model(network, encoder_of(features)))
+    assert total + 1 == size_in_bytes(Model(network, encoder_of(features)))
 
 
 @pytest.mark.parametrize(
