@@ -57,10 +57,12 @@ def readers_folder(cli, server, monkeypatch):  # noqa: F811
     cli("anneal --rounds 1")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
-def test_the_commands_run(cli, readers_folder, page):
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p) or blocks(p, "python")])
+def test_the_examples_run(cli, capsys, readers_folder, page):
     if any("clasp" in " ".join(words) for words in commands(page)) and not shutil.which("clasp"):
         pytest.skip("clasp is not installed")
+    if "wine.csv" in PAGES[page]:
+        exec(blocks("docs/tutorial.md", "python")[0], {})
     for program, *words in commands(page):
         if program == "bnnsolve":
             assert cli("", *words, *BRIEF.get(words[0], "").split())
@@ -69,10 +71,6 @@ def test_the_commands_run(cli, readers_folder, page):
             Path(output).write_bytes(
                 subprocess.run([program, *arguments], capture_output=True).stdout
             )
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
-def test_the_python_examples_run(page, capsys):
     for block in blocks(page, "python"):
         exec(block, {})
         assert capsys.readouterr().out
