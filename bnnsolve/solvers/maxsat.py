@@ -1,5 +1,6 @@
 """The MaxSAT back end: hard cardinality constraints and weighted unit clauses, solved by RC2."""
 
+import functools
 import threading
 import time
 from collections.abc import Sequence
@@ -50,6 +51,18 @@ def work_of(oracle: Any) -> float:
     return float(oracle.accum_stats()["propagations"] / PROPAGATIONS_PER_SECOND)
 
 
+def minimise_core(rc2: Any) -> None:
+    """Drop the literals that RC2's core can do without, the lightest first.
+
+    With unequal weights, RC2 may otherwise take seconds over two dozen goals. Its own `minz` does
+    the same, but switches off the oracle's budget, and turns an interrupt into an error.
+    """
+    for literal in sorted(rc2.core, key=rc2.wght.get) if len(rc2.core) > 1 else ():
+        rest = [each for each in rc2.core if each != literal]
+        if rc2.oracle.solve_limited(rest, expect_interrupt=True) is False:
+            rc2.core = rest
+
+
 def solve(circuit: Circuit, request: Request) -> Solution:
     """Run RC2, which has no choices until it has the best ones."""
     deadline = time.perf_counter() + request.seconds
@@ -58,6 +71,8 @@ def solve(circuit: Circuit, request: Request) -> Solution:
     with algorithm(formula_of(circuit), solver=ORACLE) as rc2:
         if request.large:
             rc2.oracle.set_phases(list(circuit.true_literals([False] * circuit.choices)))
+        else:
+            rc2.minimize_core = functools.partial(minimise_core, rc2)
         # RC2 takes no time limit: it is stopped by its oracle's budget, or from another thread.
         alarm = threading.Timer(deadline - time.perf_counter(), rc2.interrupt)
         if request.counted:
