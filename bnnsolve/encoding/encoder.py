@@ -127,8 +127,6 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         widths = len(self.columns), len(self.columns) - 1
         return ParseHints(names, values, widths, self.decimal_comma)
 
-    familiar = hints
-
     def signs(self, table: Table) -> Signs:
         """Return each row's inputs for a network."""
         return self._spread(

@@ -1,7 +1,7 @@
 """The kinds of input column. Each becomes real numbers for the study, or signs for a network."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -21,12 +21,14 @@ from bnnsolve.tables.table import Column, Table, type_option
 
 
 def ordered_values(
-    table: Table, column: Column, values: Floats, form: Form, gap: str = ""
+    table: Table, column: Column, values: Floats, form: Form, gaps: Collection[str] = ()
 ) -> Floats:
-    """Refuse a word among a column's `values`, unless it is `gap` or the user set the type."""
+    """Refuse a word among a column's `values`, unless it is in `gaps` or the user set the type."""
     words = np.isnan(values) & ~column.missing
     if words.any() and column.declared != form:
-        words[words] = [cells.fold(column.spellings[code]) != gap for code in np.flatnonzero(words)]
+        words[words] = [
+            cells.fold(column.spellings[code]) not in gaps for code in np.flatnonzero(words)
+        ]
         table.reject(
             column,
             words,
@@ -40,14 +42,6 @@ def mean_and_deviation(table: Table, column: Column, values: Floats) -> tuple[fl
     if np.abs(values).max() > 1e100 or not values.std() > 0:
         raise InputError(f"{table.source}: the numbers in column {column.name!r} are out of range")
     return float(values.mean()), float(values.std())
-
-
-def bit_values(column: Column, truths: Mapping[str, int]) -> Floats:
-    """Return each distinct cell's number, with words such as TRUE as 1 or 0."""
-    values = column.numbers.copy()
-    for code in np.flatnonzero(column.words):
-        values[code] = truths.get(column.spellings[code].lower(), np.nan)
-    return values
 
 
 def missing_bits(column: Column) -> Flags:
@@ -176,7 +170,7 @@ class Bit(Feature, frozen=True):
 
     def bits(self, table: Table, column: Column) -> Flags:
         """Say whether each distinct cell is set."""
-        values = bit_values(column, cells.ANSWERS)
+        values = column.truths(cells.ANSWERS)
         missing = missing_bits(column) if self.strict else column.missing
         filled = missing & (self.usual is not None)
         faulty = values != np.sign(values) if self.strict else np.isnan(values)
@@ -213,7 +207,7 @@ class Number(Feature, frozen=True):
     whole: bool = False  # Whether training held only whole numbers.
     convention: str = ""  # The type that names how training wrote its cells, such as day-first.
     declared: str = ""  # The type that the user set.
-    gap: str = ""  # A word that stands for a missing value, folded.
+    gaps: list[str] = []  # The words that stand for a missing value, folded.
 
     def __post_init__(self) -> None:
         if not (self.deviation > 0 and self.width and self.thresholds == sorted(self.thresholds)):
@@ -233,8 +227,8 @@ class Number(Feature, frozen=True):
     @property
     def losses(self) -> Iterator[str]:
         """Words that count as missing are lost, and so is the difference of two currencies."""
-        if self.gap:
-            yield f"has {self.gap!r}, which is read as missing"
+        if self.gaps:
+            yield f"reads {', '.join(map(repr, self.gaps))} as missing"
         elif self.missing and self.declared == self.form:
             yield f"has cells that are not a {self.form}, which are read as missing"
         if "/" in self.unit and is_currency(self.unit.partition("/")[0]):
@@ -279,7 +273,7 @@ class Number(Feature, frozen=True):
         if self.span is None:
             # Up to 0.2.0, the whole file settled the decimal mark of every plain number.
             values = np.where(np.isnan(column.numbers), values, column.numbers)
-        return ordered_values(table, column, values, self.form, self.gap)
+        return ordered_values(table, column, values, self.form, self.gaps)
 
     def _measure(self, table: Table, column: Column) -> Measured:
         trained = Measured(np.array(self.span or [self.mean]), self.unit, self.convention)

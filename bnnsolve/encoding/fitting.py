@@ -18,7 +18,6 @@ from bnnsolve.encoding.features import (
     Category,
     Letters,
     Number,
-    bit_values,
     letters_by_position,
     mean_and_deviation,
     missing_bits,
@@ -153,7 +152,7 @@ def _fit_bits(table: Table, columns: Columns) -> list[Bit]:
     like_contest = len(inputs) == CONTEST_BITS or (table.row_word == "line" and not table.named)
     size = len(table) * len(inputs)
     few = max(1, size / 1000) if size >= 200 else 0
-    values = [bit_values(column, cells.BOOLEANS) for column in inputs]
+    values = [column.truths(cells.BOOLEANS) for column in inputs]
     for low in (-1, 0):
         odd = [
             (column, (found != low) & (found != 1))
@@ -216,11 +215,12 @@ def _fit_columns(
 def _fit_number(table: Table, column: Column, form: Form) -> tuple[Number | None, Floats]:
     """Return a number with no real cut points yet (None if constant), and its rows' values."""
     values, unit, convention = measure(table, column, form)
-    # One word in many rows, such as "not tested", is how this column says that a value is missing.
-    words = np.flatnonzero(np.isnan(values) & ~column.missing & (column.counts > 0))
-    spellings = {cells.fold(column.spelling(code)) for code in words[:FEW_VALUES]}
-    gap = spellings.pop() if len(spellings) == 1 and column.counts[words].sum() >= 3 else ""
-    rows = ordered_values(table, column, values, form, gap).take(column.codes)
+    # A few words that recur, such as "not tested", are how this column says that it has no value.
+    words: Counter[str] = Counter()
+    for code in np.flatnonzero(np.isnan(values) & ~column.missing & (column.counts > 0)):
+        words[cells.fold(column.spellings[code])] += column.counts[code]
+    gaps = sorted(word for word, count in words.items() if count >= 3) if len(words) <= 3 else []
+    rows = ordered_values(table, column, values, form, gaps).take(column.codes)
     found = rows[~np.isnan(rows)]
     missing = len(found) < len(rows)
     if not len(found) or (found.min() == found.max() and not missing):
@@ -242,7 +242,7 @@ def _fit_number(table: Table, column: Column, form: Form) -> tuple[Number | None
         whole,
         convention,
         column.declared,
-        gap,
+        gaps,
     )
     return number, rows
 

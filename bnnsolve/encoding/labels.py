@@ -11,7 +11,7 @@ from bnnsolve.encoding.features import mean_and_deviation, ordered_values
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells, limits
 from bnnsolve.tables.columns import FEW_VALUES, are_codes, ordered_form
-from bnnsolve.tables.ordered import measure
+from bnnsolve.tables.ordered import measure, readable
 from bnnsolve.tables.spellings import Vocabulary, look_up
 from bnnsolve.tables.table import Column, Table, type_option
 
@@ -144,9 +144,10 @@ def _check_labels(table: Table, column: Column) -> None:
         return
     gaps = column.missing & np.array([cells.fold(text) in cells.MISSING for text in texts])
     or_class = f"; if it is a class, say so with {type_option(column, 'category')}"
-    if ordered_form(column) == "number" and not np.isnan(column.numbers).all():
-        table.reject(column, column.missing, NO_LABEL + or_class)
-        table.reject(column, column.words, "is a word among numbered classes" + or_class)
+    if ordered_form(column) == "number":
+        table.reject(column, gaps, NO_LABEL + or_class)
+        slips = ~readable(column, "number") & (column.counts < 3)
+        table.reject(column, slips, "is a word among numbered classes" + or_class)
     # NA is a label if it is as common as a class, or stands among other codes such as EU.
     among_codes = all(re.fullmatch("[A-Z][A-Za-z]?", text) for text in texts if text)
     among_codes &= sum(len(text) == 2 and cells.fold(text) != "no" for text in texts) > 1

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from bnnsolve.errors import InputError
-from bnnsolve.tables import limits
+from bnnsolve.tables import cells, limits
 from bnnsolve.tables.delimited import Line, gather, read_utf8
+from bnnsolve.tables.layout import ParseHints
 from bnnsolve.tables.table import Column, Table, check_names, text_columns
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|%.*|[^\s,{}%]+""")
@@ -45,7 +46,7 @@ class Attribute:
             ) from None
 
 
-def read_arff(path: Path) -> Table:
+def read_arff(path: Path, hints: ParseHints) -> Table:
     """Read an ARFF file, with its sparse rows and the weights of its rows."""
     text = read_utf8(path, limits.MOST_ARFF_BYTES).decode()
     lines = _token_lines(text)
@@ -53,7 +54,7 @@ def read_arff(path: Path) -> Table:
     for number, (keyword, *rest) in lines:
         with _at(path, number):
             if keyword.lower() == "@attribute":
-                attributes.append(_attribute(rest))
+                attributes.append(_attribute(rest, hints))
             elif keyword.lower() == "@data":
                 break
             elif keyword.lower() != "@relation":
@@ -107,7 +108,7 @@ def _unquoted(token: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
 
 
-def _attribute(tokens: list[str]) -> Attribute:
+def _attribute(tokens: list[str], hints: ParseHints) -> Attribute:
     if len(tokens) < 2:
         raise ValueError("an attribute needs a name and a type")
     name, kind, rest = _unquoted(tokens[0]), tokens[1].lower(), [*map(_unquoted, tokens[2:])]
@@ -119,7 +120,7 @@ def _attribute(tokens: list[str]) -> Attribute:
         return Attribute(name, "numeric", _number, "0")
     if kind == "date":
         pattern = _JAVA_FIELD.sub(_strptime_field, rest[0] if rest else "yyyy-MM-dd'T'HH:mm:ss")
-        return Attribute(name, kind, cache(lambda text: _date(text, pattern)), "1970-01-01")
+        return Attribute(name, kind, cache(lambda text: _date(text, pattern, hints)), "1970-01-01")
     if kind == "string":
         return Attribute(name, kind, str)
     raise ValueError(f"attribute {name!r} must be numeric, string, date or a list in braces")
@@ -138,7 +139,12 @@ def _strptime_field(field: re.Match[str]) -> str:
     return _STRPTIME.get(field[0], _STRPTIME[field[2]])
 
 
-def _date(text: str, pattern: str) -> str:
+def _date(text: str, pattern: str, hints: ParseHints) -> str:
+    """Return a date in ISO's form, unless a model of 0.2.0 may know it as a category or number."""
+    if cells.key(text) in hints.values or (
+        pattern in ("%Y", "%Y%m", "%Y%m%d") and text.isdecimal()
+    ):
+        return text
     try:
         return str(datetime.strptime(text, pattern))
     except re.error:
@@ -162,12 +168,12 @@ def _cells(tokens: list[str], attributes: list[Attribute]) -> list[str]:
         return [*map(Attribute.cell, attributes, tokens)]
     if tokens[-1] != "}" or len(tokens) % 2:
         raise ValueError("a sparse row must be pairs of an index and a value, in braces")
-    cells = [attribute.omitted for attribute in attributes]
+    row = [attribute.omitted for attribute in attributes]
     for index, token in zip(tokens[1:-1:2], tokens[2:-1:2], strict=True):
         if not index.isdecimal() or int(index[:20]) >= len(attributes):
             raise ValueError(f"{index[:60]!r} is not the index of an attribute")
-        cells[int(index)] = attributes[int(index)].cell(token)
-    return cells
+        row[int(index)] = attributes[int(index)].cell(token)
+    return row
 
 
 def _typed(column: Column, attribute: Attribute) -> Column:

@@ -19,7 +19,7 @@ Strings: TypeAlias = pa.LargeStringArray
 
 
 def compute() -> ModuleType:
-    """Return Arrow's functions on arrays. They are slow to import, and a file of bits needs none."""
+    """Return Arrow's functions on arrays, which are slow to import. A file of bits needs none."""
     return importlib.import_module("pyarrow.compute")
 
 

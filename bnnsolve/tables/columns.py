@@ -55,11 +55,10 @@ def role_of(table: Table, column: Column, forced: bool = False) -> Role:
         return Role(TYPES[column.declared])
     form = ordered_form(column)
     if form == "number":
-        well_filled = distinct * WELL_FILLED <= len(table)
         named = bool(_ID_NAME.search(column.name)) and _is_whole(column)
-        if (well_filled or distinct <= FEW_VALUES) and are_codes(column):
+        if distinct <= max(FEW_VALUES, 0.7 * len(table)) and not named and are_codes(column):
             return Role.CATEGORY
-        if named and well_filled and distinct > FEW_VALUES:
+        if named and 2 < distinct <= len(table) / WELL_FILLED:
             return Role.CATEGORY
         named &= distinct > FEW_VALUES or distinct == len(table) >= 5
         if not forced and (named or _counts_rows(table, column)):
@@ -117,7 +116,7 @@ def are_letters(column: Column) -> bool:
 
 
 def _is_whole(column: Column) -> bool:
-    return not column.words.any() and not (column.numbers[~column.missing] % 1).any()
+    return bool(((column.numbers == np.floor(column.numbers)) | column.missing).all())
 
 
 def are_codes(column: Column) -> bool:

@@ -21,11 +21,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from bnnsolve.arrays import Flags, Ints
+from bnnsolve.arrays import Ints
 from bnnsolve.errors import InputError
 from bnnsolve.files import is_gzipped, read_bytes
 from bnnsolve.tables import layout, limits
-from bnnsolve.tables.arrow import compute, pick, strings, to_numpy
+from bnnsolve.tables.arrow import compute, strings, to_numpy
+from bnnsolve.tables.filler import is_footnote, without_filler
 from bnnsolve.tables.layout import ParseHints, Row
 from bnnsolve.tables.table import Column, Table, check_names, text_columns
 
@@ -64,7 +65,7 @@ def read_utf8(path: Path, most_bytes: int | None = None) -> bytes:
     # Nearly any bytes are valid Windows-1252, so it is the last choice.
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     data = str(match).encode().removeprefix("\ufeff".encode())
-    if match is None or b"\0" in data[:256] or (match.encoding == "cp1252" and b"\0" in data):
+    if match is None or _is_binary(data[:4096]):
         raise InputError(
             f"{path}: not a table; give delimited text, .arff, .npz, .parquet or .xlsx"
         )
@@ -81,6 +82,11 @@ def read_utf8(path: Path, most_bytes: int | None = None) -> bytes:
             )
         start = end
     return data
+
+
+def _is_binary(start: bytes) -> bool:
+    control = re.search(rb"[\1-\10\16-\32]", start)
+    return b"\0" in (start if control else start.partition(b"\n")[0])
 
 
 def _line_at(data: bytes, offset: int) -> int:
@@ -125,7 +131,7 @@ def parse_delimited(
 
     notes = [f"skipped the text above line {top[titles].number}"] if titles else []
     if delimiter == " " and re.search(rb"[^\S\n ]|  |(?m:^ | $)", b"".join(opening)):
-        data = b"\n".join([b" ".join(line.split()) for line in io.BytesIO(data)])
+        data = b"".join([b" ".join(line.split()) + b"\n" for line in io.BytesIO(data)])
     if arrays := _read_regular(data, delimiter, body, width, line_count):
         lines = np.arange(len(arrays[0])) + first
     else:
@@ -135,7 +141,7 @@ def parse_delimited(
     table = replace(
         table, named=header, notes=tuple(notes), guessed_line=first if guessed else None
     )
-    return _without_filler(table, hints)
+    return without_filler(table, hints)
 
 
 def _opening(data: bytes) -> list[bytes]:
@@ -196,7 +202,11 @@ def _read_regular(
         end -= 1
     line_count -= max(0, len(data) - end - 1)
     if b'"' in data:
-        padded = delimiter != " " and re.search(rb'(?:^|[\n%b]) +"' % delimiter.encode(), data)
+        padded = (
+            delimiter != " "
+            and b' "' in data
+            and re.search(rb'(?:^|[\n%b]) +"' % delimiter.encode(), data)
+        )
         if padded or data.count(b'"', data.rfind(b"\n", 0, end) + 1) % 2:
             return None
     if width > WIDEST_FOR_ARROW or any(len(line.cells) != width for line in top):
@@ -235,22 +245,21 @@ def _has_empty_text(array: pa.Array) -> bool:
 
 
 def _of_width(source: str, lines: Iterable[Line], width: int, notes: list[str]) -> Iterator[Line]:
-    """Yield the rows without any empty cells past `width`. Only a footnote may be ragged."""
-    footnote, after_gap = None, False
+    """Yield the rows that are not blank. Only empty cells and a footnote may make one ragged."""
+    footnote, last = None, 0
     for line in lines:
         count = len(line.cells)
-        if count < 2 and line.is_empty:
-            after_gap = True
+        if line.is_empty:
+            if count > 1 and not footnote:
+                yield Line(line.number, [""] * width)
         elif count == 1 < width and (
-            footnote or after_gap or line.cells[0].startswith("#") or ": " in line.cells[0]
+            footnote or is_footnote(line.cells[0], line.number > last + 1)
         ):
             footnote = footnote or line
-        elif line.is_empty:
-            yield Line(line.number, [""] * width)
         elif footnote or count < width or any(map(str.strip, line.cells[width:])):
             raise _ragged(source, footnote or line, width)
         else:
-            after_gap = False
+            last = line.number
             yield line
     if footnote:
         notes.append(f"skipped the text from line {footnote.number} on")
@@ -308,47 +317,3 @@ def _table(
         by_name[name] = Column.of(name, to_numpy(arrays[name].combine_chunks()))
     ordered = tuple(by_name[name] for name in arrays)
     return Table(source, ordered, lines, named=False, decimal_comma=decimal_comma)
-
-
-def _without_filler(table: Table, hints: ParseHints) -> Table:
-    """Leave out empty rows, repeats of the header, and nameless empty columns at the edges."""
-    empty, notes = _rows_of(table, [""] * len(table.columns)), list(table.notes)
-    repeats = _rows_of(table, table.names) if table.named else np.zeros(len(table), bool)
-    kept = np.flatnonzero(~empty & ~repeats)
-    if not len(kept):
-        raise InputError(f"{table.source}: no data rows")
-    # Someone may be counting on a prediction for each row.
-    for skipped, what in ((empty[: kept[-1]], "of empty cells"), (repeats, "like the header")):
-        if skipped.any():
-            line = table.lines[skipped.argmax()]
-            notes.append(f"skipped {skipped.sum()} row(s) {what}, the first on line {line}")
-    if len(kept) < len(table):
-        table = table.take(kept)
-
-    def is_margin(position: int) -> bool:
-        column = table.columns[position]
-        nameless = column.name in (str(position), f"unnamed {position}")
-        return nameless and len(column.numbers) == 1 and column.spelling(0) == ""
-
-    first, end = 0, len(table.columns)
-    while end not in hints.widths and is_margin(end - 1):
-        end -= 1
-    while table.named and is_margin(first):
-        first += 1
-    return replace(table, columns=table.columns[first:end], notes=tuple(notes))
-
-
-def _rows_of(table: Table, row: Row) -> Flags:
-    """Say which rows consist of the cells of `row`."""
-    same = np.ones(len(table), bool)
-    for column, text in zip(table.columns, row, strict=True):
-        fits = np.isnan(column.numbers)
-        fits[fits] = (
-            [word == text for word in pick(column.texts, fits).to_pylist()]
-            if column.texts
-            else False
-        )
-        if not fits.any():
-            return np.zeros(len(table), bool)
-        same &= fits.take(column.codes)
-    return same

@@ -86,6 +86,7 @@ def count_titles(
 ) -> int:
     """Count the rows at the top that are a title or export details, and no header or data."""
     first_cells = Counter(row[0] for row in rows)
+    fullest = min(width, max(sum(map(bool, row)) for row in rows))
 
     def may_be_title(row: Row) -> bool:
         filled = [cell for cell in row if cell.strip()]
@@ -98,17 +99,13 @@ def count_titles(
         if delimiter == " ":
             return len(row) != width
         # Spreadsheets pad a title with empty cells, to the width of the table.
-        return len(filled) < width and (row[: len(filled)] == filled or 2 * len(filled) < width)
+        return len(filled) < fullest and (row[: len(filled)] == filled or 2 * len(filled) < width)
 
-    count = next((count for count, row in enumerate(rows) if not may_be_title(row)), None)
-    if count is None:
-        # Every row may end in an empty cell, and then the header is the first of the fullest.
-        filled = [sum(map(bool, row)) for row in rows]
-        count = filled.index(max(filled))
+    count = next((count for count, row in enumerate(rows) if not may_be_title(row)), 0)
     with contextlib.suppress(InputError):
-        if count and header is not False and (header or has_header(rows[count:], "", hints)):
-            named = header and len(rows[0]) >= width - 1 and 2 * sum(map(bool, rows[0])) > width
-            return 0 if named and _count_ordered(rows[count]) else count
+        sparse = header and all(2 * sum(map(bool, row)) < width for row in rows[:count])
+        if count and header is not False and (sparse or has_header(rows[count:], "", hints)):
+            return count
     # With no header to follow, only what cannot be a damaged row of data is a title.
     prose = (len(row) < min(3, width - 1) or delimiter == " " for row in rows[:count])
     return sum(takewhile(bool, prose))
@@ -121,6 +118,8 @@ def has_header(rows: Sequence[Row], where: str, hints: ParseHints) -> bool:
         return True
     if 2 * sum(cell in hints.values for cell in first) > len(first):
         return False
+    if len(rows) == 1 and not hints.widths:
+        return not _count_ordered(rows[0])
     others = [row for row in rows[1:] if len(row) >= len(first)]
     inspected = sorted({*range(len(first))[:COLUMNS_INSPECTED], len(first) - 1})
     words, ordered, over_numbers, over_categories = [], 0, [], []

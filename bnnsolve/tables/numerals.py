@@ -94,7 +94,7 @@ def split_amount(text: str) -> Amount:
     factor = -1.0 if negative else 1.0
     before, after = before.strip("+-(). '"), after.strip("-(). ")
     first, _, rest = after.partition(" ")
-    if first.lower() in _SCALES and is_currency(before or rest):
+    if (first.lower() in _SCALES and is_currency(before or rest)) or after in ("k", "K", "M", "B"):
         factor, after = factor * _SCALES[first.lower()], rest
     if before and not (
         (is_currency(before) or before == "%") and (not after or is_currency(after))

@@ -6,12 +6,13 @@ column's other cells, or the training file's convention. If nothing does, the us
 
 import re
 from collections import Counter
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from bnnsolve.arrays import Flags, Floats
-from bnnsolve.tables import dates
+from bnnsolve.tables import cells, dates
 from bnnsolve.tables.arrow import strings
 from bnnsolve.tables.numerals import Amount, Readings, is_currency, split_amount
 from bnnsolve.tables.table import Column, Table, type_option
@@ -46,8 +47,8 @@ def readable(column: Column, form: Form) -> Flags:
         return ~np.isnan(column.cached(_all_times))
     if not column.words.any():
         return ~column.missing
-    readings, factors, units = column.cached(_amounts)
-    return ~np.isnan(readings.values(False) * factors) & _in_unit(units, _unit_of(units))
+    readings, _, units = column.cached(_amounts)
+    return ~np.isnan(readings.values(False)) & _in_unit(units, _unit_of(readings, units))
 
 
 def _amounts(column: Column) -> tuple[Readings, Floats, list[str]]:
@@ -57,14 +58,15 @@ def _amounts(column: Column) -> tuple[Readings, Floats, list[str]]:
     return Readings.of(strings(digits)), np.array(factors), list(units)
 
 
-def _unit_of(units: list[str]) -> str:
-    """A unit such as kg counts only if most cells have it, since 3a may be no amount at all."""
-    counts = Counter(filter(None, units))
+def _unit_of(readings: Readings, units: list[str]) -> str:
+    """A unit such as kg counts only if nearly all numbers have it, since 3a may be a code."""
+    counts = Counter(compress(units, ~np.isnan(readings.values(False))))
+    bare = counts.pop("", 0)
     if currencies := sorted(filter(is_currency, counts)):
         return "/".join(currencies)
     if "%" in counts:
         return "%"
-    return next(iter(counts)) if len(counts) == 1 and 2 * counts.total() > len(units) else ""
+    return next(iter(counts)) if len(counts) == 1 and counts.total() > 10 * bare else ""
 
 
 def _in_unit(units: list[str], unit: str) -> Flags:
@@ -77,24 +79,26 @@ def _numbers(table: Table, column: Column, trained: Measured | None) -> Measured
     if not (column.words.any() or column.two_readings or percent):
         return Measured(column.numbers, "", COMMA if column.decimal_comma else "")
     readings, factors, units = column.cached(_amounts)
-    found = _unit_of(units)
-    unit = found if trained is None or not trained.unit else trained.unit
-    convention = _decimal_mark(table, column, readings, trained)
+    found, convention = _unit_of(readings, units), _decimal_mark(table, column, readings, trained)
     values = readings.values(convention == COMMA) * factors
     values = np.where(np.isnan(values), column.numbers, values)
-    values[~_in_unit(units, unit)] = np.nan
-    # A spreadsheet shows 45% but holds 0.45, and a file may have either.
-    signed = np.array(units) == "%"
-    if trained and not percent and np.abs(trained.values).max() <= 1:
-        values[signed] /= 100
-    elif (
-        unit == "%"
-        and np.nanmax(np.abs(trained.values if trained else values[signed]), initial=0) > 1
-    ):
-        bare = values[~signed & ~np.isnan(values)]
-        if (np.abs(bare) <= 1).all() and (bare % 1).any():
-            values[~signed] = np.round(100 * values[~signed], 10)
+    values[~_in_unit(units, trained.unit if trained else found)] = np.nan
+    if trained and set(trained.values) <= {0, 1}:
+        values = np.where(np.isnan(values), column.truths(cells.ANSWERS), values)
+    if percent or "%" in units:
+        values = _on_one_scale(values, np.array(units) == "%", trained)
     return Measured(values, found, convention)
+
+
+def _on_one_scale(values: Floats, signed: Flags, trained: Measured | None) -> Floats:
+    """A spreadsheet shows 45% but holds 0.45, and a file may have either."""
+    beyond_one = (np.abs(trained.values if trained else values[signed]) > 1).any()
+    if trained and trained.unit != "%":
+        return values if beyond_one else np.where(signed, values / 100, values)
+    bare = values[~signed & ~np.isnan(values)]
+    if beyond_one and (np.abs(bare) <= 1).all() and (bare % 1).any():
+        return np.where(signed, values, np.round(100 * values, 10))
+    return values
 
 
 def _decimal_mark(

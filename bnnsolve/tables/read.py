@@ -31,15 +31,16 @@ def read_table(path: Path, header: bool | None = None, hints: ParseHints | None 
     """Read a file in the format that its name says. Any other name is delimited text."""
     if images.is_idx(path):
         return images.read_idx(path)
+    hints = hints or ParseHints()
     match Path(path.name.lower().removesuffix(".gz")).suffix:
         case ".arff":
-            return read_arff(path)
+            return read_arff(path, hints)
         case ".npz":
             return _read_npz(path)
         case ".parquet" | ".pq":
             return _read_parquet(path)
         case ".xlsx" | ".xlsm":
-            return _read_workbook(path, header, hints or ParseHints())
+            return _read_workbook(path, header, hints)
     return read_delimited(path, header, hints)
 
 

@@ -87,6 +87,13 @@ class Column:
         """A word is a distinct cell that is neither a plain number nor missing."""
         return np.isnan(self.numbers) & ~self.missing
 
+    def truths(self, meanings: Mapping[str, int]) -> Floats:
+        """Return each distinct cell's number, with words such as TRUE as 1 or 0."""
+        values = self.numbers.copy()
+        for code in np.flatnonzero(self.words):
+            values[code] = meanings.get(self.spellings[code].lower(), np.nan)
+        return values
+
     @cached_property
     def counts(self) -> Ints:
         """Each distinct cell is held by this many rows. After a split, that can be none."""
@@ -119,8 +126,11 @@ def _missing(column: Column) -> Flags:
 
 
 def _number_column(name: str, values: NDArray[Any]) -> Column:
-    if values.dtype == np.int8 and values.size and values.min() >= -1 and values.max() <= 1:
-        return Column(name, (values + 1).view(np.uint8), np.array([-1.0, 0.0, 1.0]))
+    if values.dtype == np.int8 and values.size:
+        # Bits need no sorting. A file of signs has a 0 that no row holds.
+        low, high = int(values.min()), int(values.max())
+        if -1 <= low <= high <= 1:
+            return Column(name, (values - low).view(np.uint8), np.arange(low, high + 1.0))
     found, codes = np.unique(values, return_inverse=True)
     numbers = found.astype(np.float64)
     # Their text keeps what a float would lose: True and False, and the last digits of a long code.

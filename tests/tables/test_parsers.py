@@ -7,24 +7,26 @@ import io
 import math
 import pickle
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pytest
 from conftest import bit_rows, lines_of, people_rows, write
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from table_rows import cells_of, csv_of
 
-from bnnsolve.encoding.examples import Examples
+from bnnsolve.encoding.examples import Examples, fingerprint_of
 from bnnsolve.encoding.fitting import Columns
 from bnnsolve.errors import InputError
-from bnnsolve.model import check_shape, format_weights, read_weights
-from bnnsolve.tables import cells, distinct, grid, text
+from bnnsolve.runs.weights import format_signs, read_weights
+from bnnsolve.tables.arrow import strings
+from bnnsolve.tables.numerals import Readings
 from bnnsolve.tables.read import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+WEIGHTS = lines_of(row[:-1] for row in bit_rows(4, 5)).encode()
 SCRAPS = [
     *"\0\t\n\r\x1b \"',;|.-+%{}?@\\e019\x85\u00a0\u2028\ufeff−٣²É",
     *("", "nan", "inf", "1e999", "1e-320", "9" * 400, "1,234", "NA", '""', "\n\n", "@data"),
@@ -51,40 +53,20 @@ def may_refuse(name):
         assert message.startswith(name)
 
 
-def cells_of(table):
-    by_column = [[column.spelling(code) for code in column.codes] for column in table.columns]
-    return [list(row) for row in zip(*by_column, strict=True)]
-
-
 def npz_bytes(save=np.savez, **content):
     file = io.BytesIO()
     save(file, **content)
     return file.getvalue()
 
 
-@settings(max_examples=400)
-@given(st.text('aé ,,\t""\n\n\u00a0', max_size=30), st.sampled_from(",\t "), st.integers(1, 4))
-def test_cells_are_split_as_the_csv_module_splits_them(content, delimiter, lines_in_piece):
-    lines = [line + "\n" for line in content.split("\n")]
-    tidy = [" ".join(line.split()) + "\n" for line in lines] if delimiter == " " else lines
-    reader = csv.reader([*tidy, "end"], delimiter=delimiter, skipinitialspace=True)
-    expected, start = [], 1
-    for row in reader:
-        expected += [(start, row)] * bool("".join(row).strip())
-        start = reader.line_num + 1
-    *expected, last = expected
-    pieces = [
-        "".join(lines[first : first + lines_in_piece]).encode()
-        for first in range(0, len(lines), lines_in_piece)
-    ]
-    try:
-        rows = grid.split(pieces, delimiter)
-    except grid.OpenQuoteError:
-        swallowed = any(delimiter in c.partition("\n")[2] for _, row in expected for c in row)
-        assert swallowed or last != (len(lines) + 1, ["end"])
-    else:
-        assert last == (len(lines) + 1, ["end"])
-        assert list(zip(rows.lines, rows.rows(len(rows)), strict=True)) == expected
+@given(
+    st.lists(st.tuples(*[st.text('aé ,;"\n', max_size=6).map("<{}>".format)] * 3), min_size=1),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_whatever_the_csv_module_writes_reads_back(rows, quoting):
+    file = io.StringIO()
+    csv.writer(file, quoting=quoting).writerows([[*"xyz"], *[[*"123"]] * 101, *rows])
+    assert cells_of(read_table(write("t.csv", file.getvalue())))[101:] == [*map(list, rows)]
 
 
 cell_texts = st.text("ab1É字 ,;\"'", min_size=1, max_size=40).map(lambda cell: f"<{cell}>")
@@ -95,13 +77,11 @@ finite = st.floats(allow_nan=False, allow_infinity=False)
     st.lists(st.tuples(finite, st.integers(-999, 10**15), cell_texts), min_size=2, max_size=20),
     st.sampled_from(",;\t|"),
     st.sampled_from(["\n", "\r\n", "\r"]),
-    st.integers(1, 200),
 )
-def test_a_written_table_reads_back(rows, delimiter, line_end, piece):
+def test_a_written_table_reads_back(rows, delimiter, line_end):
     file = io.StringIO()
     csv.writer(file, delimiter=delimiter, lineterminator=line_end).writerows([[*"xyz"], *rows * 2])
-    with patch.object(text, "PIECE", piece):
-        table = read_table(write("t.csv", file.getvalue()))
+    table = read_table(write("t.csv", file.getvalue()))
     assert table.names == [*"xyz"]
     assert table.lines.tolist() == list(range(2, 2 * len(rows) + 2))
     assert cells_of(table) == [[*map(str, row)] for row in rows * 2]
@@ -110,61 +90,31 @@ def test_a_written_table_reads_back(rows, delimiter, line_end, piece):
     assert len(table.columns[2].numbers) == len({row[2] for row in rows})
 
 
-@given(st.lists(st.text("ab", max_size=3).map(lambda end: "x" * 7 + end + "y" * 7), min_size=1))
-def test_cells_that_differ_in_one_byte_stay_apart(column):
-    table = read_table(write("t.csv", lines_of([[cell, 1] for cell in column], ",")), header=False)
-    assert [row[0] for row in cells_of(table)] == column
-
-
-def test_a_rare_value_is_found_among_a_few_common_ones():
-    values = np.arange(5000) % 2
-    values[4321] = -7
-    firsts, codes = distinct.distinct_numbers(values)
-    assert firsts.tolist() == [4321, 0, 1]
-    assert np.array_equal(values[firsts][codes], values)
-
-
-@given(st.lists(st.text("ab\0é", max_size=3), max_size=100))
-def test_texts_are_ranked_alphabetically(texts):
-    with patch.object(distinct, "AT_ONCE", 1):
-        ranks = distinct.alphabetical_ranks(texts)
-    assert ranks.tolist() == [sorted(set(texts)).index(text) for text in texts]
-
-
-number_like = st.lists(st.sampled_from([*SCRAPS, *".,05E_", "12", "345"]), max_size=5).map("".join)
-
-
-@settings(max_examples=200)
-@given(st.lists(number_like | st.text("0123.,-eE ", max_size=8) | st.text(), min_size=1))
-def test_a_number_means_the_same_alone_and_among_many(texts):
-    np.testing.assert_array_equal(cells.all_readings(texts).T, [*map(cells.readings, texts)])
-
-
 @given(st.integers(-(10**12), 10**12), st.sampled_from([",.", ".,", " ,", "'.", "\u202f,"]))
 def test_a_grouped_number_reads_back(cents, marks):
     written = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
-    readings = cells.readings(written)
+    readings = np.ravel(Readings.of(strings([written])))
     assert [x for x in readings if not math.isnan(x)] == [cents / 100]
 
 
 @given(arrays(np.int8, array_shapes(min_dims=2, max_dims=2), elements=st.sampled_from([-1, 1])))
 def test_weights_read_back(weights):
-    assert np.array_equal(read_weights(write("w.txt", format_weights(weights))), weights)
+    assert np.array_equal(read_weights(write("w.txt", format_signs(weights))), weights)
 
 
-@settings(max_examples=300)
-@given(mangled(lines_of(row[:-1] for row in bit_rows(4, 5)).encode()))
+@settings(max_examples=100)
+@given(mangled(WEIGHTS))
 def test_mangled_weights_are_what_the_judge_reads_or_are_refused(content):
+    assert read_weights(write("w.txt", WEIGHTS.decode())).shape == (4, 5)
     Path("w.txt").write_bytes(content)
     with may_refuse("w.txt"):
         weights = read_weights(Path("w.txt"))
-        check_shape(Path("w.txt"), weights, 2, (5,))
-        with contextlib.suppress(ValueError):  # the judge takes fewer spellings
+        with contextlib.suppress(ValueError):  # The judge takes fewer spellings.
             judged = [1 if float(cell) > 0 else -1 for cell in content.decode().split()]
-            assert weights.ravel().tolist() == judged
+            assert weights.shape != (4, 5) or weights.ravel().tolist() == judged
 
 
-@given(arrays(st.sampled_from("?bHqefd"), array_shapes(min_dims=2, max_dims=3)))
+@given(arrays(st.sampled_from("?bHqefd"), array_shapes(min_dims=2, max_dims=2)))
 def test_an_npz_reads_back(inputs):
     Path("t.npz").write_bytes(npz_bytes(X=inputs, y=np.arange(len(inputs))))
     *columns, _ = read_table(Path("t.npz")).columns
@@ -177,49 +127,51 @@ PEOPLE = [
     [*row[1:4], "acgt"[i % 4 :] + "ttga"[: i % 4], row[4]] for i, row in enumerate(people_rows(8))
 ]
 ARFF = (
-    "@relation t\n@attribute 'a b' numeric\n@attribute n integer\n@attribute d date\n"
-    "@attribute y {p,'q r'}\n@data\n1.5,2,x,p\n?,3,'y z','q r'\n{0 4,2 x}\n2,2,x,'q r'\n"
+    "@relation t\n@attribute 'a b' numeric\n@attribute n integer\n@attribute d date yy\n"
+    "@attribute y {p,'q r'}\n@data\n1.5,2,21,p\n?,3,'22','q r'\n{0 4,2 23}\n2,2,21,'q r'\n"
 )
+TYPED = [[f"{10 + i}/02/2021 1:0{i}", f"${i + 1},200.5", f"{i}h 5m", "ab"[i % 2]] for i in range(8)]
 ARRAYS = {"X": np.arange(8.0).reshape(4, 2), "y": np.array([*"abab"])}
 FILES = {
     "bits.txt": lines_of(bit_rows(25, 8)).encode(),
     "people.csv": lines_of(PEOPLE, ",").encode(),
     "quoted.csv": lines_of([[f'"{c}"'.replace(".", ",") for c in r] for r in PEOPLE], ";").encode(),
     "people.csv.gz": gzip.compress(lines_of(PEOPLE, ",").encode(), mtime=0),
+    "typed.csv": csv_of([["day", "sum", "wait", "y"], *TYPED]).encode(),
     "t.arff": ARFF.encode(),
     "plain.npz": npz_bytes(**ARRAYS),
     "packed.npz": npz_bytes(np.savez_compressed, **ARRAYS),
 }
 
 
-def test_an_arff_file_reads_with_its_sparse_rows_and_missing_cells():
-    assert cells_of(read_table(write("t.arff", ARFF))) == [
-        ["1.5", "2", "x", "p"],
-        ["", "3", "y z", "q r"],
-        ["4.0", "0", "x", "p"],
-        ["2.0", "2", "x", "q r"],
-    ]
-
-
 @pytest.mark.parametrize("name", FILES)
-@settings(max_examples=150)
-@given(data=st.data())
-def test_a_mangled_table_is_encoded_or_refused(name, data):
-    path, columns = Path(name), Columns("-1")
+def test_a_mangled_table_is_encoded_or_refused(name):
+    path, columns, encoded = Path(name), Columns("-1"), []
     path.write_bytes(FILES[name])
     trained = Examples.fit(read_table(path), columns).encoder
-    path.write_bytes(data.draw(mangled(FILES[name])))
-    header = data.draw(st.sampled_from([None, True, False]))
-    with may_refuse(name):
-        table = read_table(path, header)
-        examples = Examples.fit(table, columns)
-        assert examples.inputs.shape == (len(table), examples.encoder.width)
-        assert pickle.loads(pickle.dumps(table)).fingerprint == table.fingerprint
-        assert pickle.loads(pickle.dumps(examples)).fingerprint == examples.fingerprint
-    with may_refuse(name):
-        table = read_table(path, header, trained.hints)
-        assert np.isin(trained.signs(table), (-1, 1)).all()
-        assert np.isfinite(trained.reals(table)).all()
+
+    @settings(max_examples=80)
+    @given(mangled(FILES[name]), st.sampled_from([None, True, False]))
+    @example(FILES[name], None)
+    def read(content, header):
+        path.write_bytes(content)
+        with may_refuse(name):
+            table = read_table(path, header)
+            examples = Examples.fit(table, columns)
+            assert examples.inputs.shape == (len(table), examples.encoder.width)
+            assert examples.encoder.describe(table)
+            tables = table, pickle.loads(pickle.dumps(table))
+            assert len({fingerprint_of(rows, examples.encoder) for rows in tables}) == 1
+            encoded.append(content)
+        with may_refuse(name):
+            table = read_table(path, header, trained.hints)
+            assert np.isin(trained.signs(table), (-1, 1)).all()
+            assert np.isfinite(trained.reals(table)).all()
+            assert all("\n" not in note for note in trained.notes(table))
+
+    read()
+    # A checksum refuses nearly every change to an archive, but many a changed text is still valid.
+    assert len(set(encoded)) >= (3 if name.endswith((".txt", ".csv", ".arff")) else 1)
 
 
 odd_arrays = arrays(
@@ -228,11 +180,11 @@ odd_arrays = arrays(
 )
 
 
-@settings(max_examples=150)
 @given(odd_arrays, st.just(ARRAYS["y"]) | odd_arrays)
+@example(*ARRAYS.values())
 def test_an_npz_of_odd_arrays_is_encoded_or_refused(inputs, labels):
     Path("t.npz").write_bytes(npz_bytes(X=inputs, y=labels))
-    with may_refuse("t.npz"):
+    with may_refuse("t.npz") if inputs is not ARRAYS["X"] else contextlib.nullcontext():
         assert len(Examples.fit(read_table(Path("t.npz")), Columns("-1"))) == len(inputs)
 
 

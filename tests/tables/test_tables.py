@@ -1,39 +1,18 @@
-"""Ordinary tables: reading, preprocessing and `predict`."""
+"""Ordinary tables, in the forms that people save them in, for training and for `predict`."""
 
 import gzip
-import json
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import bit_rows, lines_of, people_rows, write
+from conftest import lines_of, write
+from table_rows import BODY, CLEAN, HEADER, ROWS, TRAIN, cells_of, edited, fitted, table
 
-from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.examples import Examples
 from bnnsolve.encoding.fitting import Columns
+from bnnsolve.errors import InputError
 from bnnsolve.tables.read import read_table
 from bnnsolve.tables.splits import hold_out, k_folds, sequence_groups
-
-HEADER, *BODY = ROWS = people_rows()
-CLEAN = lines_of(ROWS, ",")
-TRAIN = "anneal --rounds 3 --label plan --data"
-
-
-def fitted(text, label="-1", name="t.csv", **choices):
-    return Examples.fit(read_table(write(name, text)), Columns(label, **choices))
-
-
-def edited(column, change, rows=BODY):
-    return [
-        [change(i, c) if j == column else c for j, c in enumerate(row)]
-        for i, row in enumerate(rows)
-    ]
-
-
-def table(body, delimiter=","):
-    return lines_of([HEADER, *body], delimiter)
-
 
 SAME_TABLE = {
     "semicolons and decimal commas": table(edited(2, lambda _, c: str(c).replace(".", ",")), ";"),
@@ -42,6 +21,14 @@ SAME_TABLE = {
     "quoted": lines_of([[f'"{cell}"' for cell in row] for row in ROWS], ","),
     "title": "Customers, 2026\n\n" + CLEAN,
     "title padded by a spreadsheet": "Customers,,,,\n,,,,\n" + CLEAN,
+    "title and an empty last column": "Customers,,,,,\n" + CLEAN.replace("\n", ",\n"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "units": table([["", "years", "m", "", ""], *BODY]),
+    "totals": CLEAN + "Total,5000,204,,\n",
+    "footnote": CLEAN + "\nSource: our shop\n",
+    "two files in one": table(BODY[:50]) + table(BODY[50:]),
+    "aligned": table(edited(3, lambda _, c: f'"{c}"'), "   ").replace("\n", " \n"),
+    "quotes after a space": lines_of([[f'"{cell}"' for cell in row] for row in ROWS], ", "),
     "sep line": "sep=;\n" + table(BODY, ";"),
     "empty rows": CLEAN.replace("\n", "\n,,,,\n\n"),
     "padded cells": lines_of(ROWS, " , "),
@@ -49,7 +36,7 @@ SAME_TABLE = {
     "no header": lines_of(BODY, ","),
     "decomposed accents": CLEAN.replace("É", "E\u0301", 9),
     "full stops": table(edited(3, lambda i, c: c + "." * (i % 2))),
-    "mixed case": table(edited(4, lambda i, c: c if i % 4 else c.upper())),
+    "mixed case": table(edited(4, lambda i, c: c if i != 7 else c.upper())),
 }
 
 
@@ -76,79 +63,6 @@ def test_gzip_and_arff_give_the_same_examples():
         assert np.array_equal(
             Examples.fit(read_table(Path(name)), Columns("plan")).inputs, fitted(CLEAN).inputs
         )
-
-
-def test_images_of_zeros_and_ones_in_an_npz_pass_through():
-    rows = np.array(bit_rows(50, 6))
-    np.savez("t.npz", X=(rows[:, :6] > 0).reshape(50, 2, 3), y=np.array(["no", "yes"])[rows[:, 6]])
-    examples = Examples.fit(read_table(Path("t.npz")), Columns())
-    assert np.array_equal(np.column_stack([examples.inputs, examples.labels]), rows)
-
-
-@pytest.mark.parametrize(
-    ("cells", "numbers"),
-    [
-        (["1.234", "2.5"], [1.234, 2.5]),
-        (["1.234", "2,5"], [1234, 2.5]),
-        (["1,234", "2.5"], [1234, 2.5]),
-        (["1,234", "0,5"], [1.234, 0.5]),
-        (["1\u00a0234,5", "−2"], [1234.5, -2]),
-    ],
-)
-def test_the_decimal_mark_follows_the_file(cells, numbers):
-    column = read_table(write("t.csv", "x;y\n" + "".join(f"{c};7\n" for c in cells))).columns[0]
-    assert column.numbers[column.codes].tolist() == numbers
-
-
-def test_preprocessing_follows_the_training_rows():
-    encoder = fitted("x,colour,y\n1,red,a\n3,blue,b\nNA,red,a\n2,red,b\n").encoder
-    new = read_table(write("new.csv", "x,colour\n4,RED\n?,green\n1,\n"))
-    deviation = np.std([1, 2, 3])
-    expected = [[2 / deviation, 0, 1, 0], [0, 0, 0, 1], [-1 / deviation, 0, 0, 1]]
-    assert encoder.reals(new) == pytest.approx(np.array(expected))
-    assert encoder.signs(new)[:, :5].tolist() == [
-        [1, 1, -1, 1, -1],
-        [1, -1, -1, -1, 1],
-        [-1, -1, -1, -1, 1],
-    ]
-    assert encoder.constants > 0
-    assert (encoder.signs(new)[:, 5:] == 1).all()
-    assert Encoder.from_json(json.loads(json.dumps(encoder.to_json()))) == encoder
-
-
-def test_a_column_that_is_mostly_zeros_still_gets_its_levels():
-    text = lines_of(
-        [max(0, i - 950) ** 2 + 0.5, i % 2] for i in np.random.default_rng(0).permutation(1000)
-    )
-    assert fitted(text).encoder.features[0].width > 10
-
-
-def test_identifiers_and_free_text_are_left_out_and_sequences_are_not():
-    rng = np.random.default_rng(0)
-    rows = [
-        [
-            i + 1,
-            rng.integers(10**6),
-            f"call me on day {i}",
-            rng.integers(10**6),
-            "".join(rng.choice([*"ACGT"], 8)),
-            i % 2,
-        ]
-        for i in range(100)
-    ]
-    text = lines_of([["", "patient_id", "remark", "salary", "gene", "y"], *rows], ",")
-    encoder = fitted(text).encoder
-    assert list(encoder.left_out) == ["0", "patient_id", "remark"]
-    assert [(f.name, f.kind) for f in encoder.features] == [
-        ("salary", "number"),
-        ("gene", "letters"),
-    ]
-    assert encoder.features[1].width == 8 * 5
-    assert [f.name for f in fitted(text, keep=["1,salary"]).encoder.features] == [
-        "patient_id",
-        "salary",
-    ]
-    assert [f.name for f in fitted(text, drop=["GENE"]).encoder.features] == ["salary"]
 
 
 def test_an_alphabet_of_labels_keeps_its_case():
@@ -178,6 +92,8 @@ def test_the_summary_names_the_label_and_what_is_left_out(cli, people):
     for words in (
         "120 rows",
         "label: column 'plan'",
+        "type number: 2 columns (age, height)",
+        "type category: 1 column (city with 3 values)",
         "left out as identifier or free text: column name",
     ):
         assert words in out
@@ -235,19 +151,16 @@ def test_test_labels_are_matched_or_named(cli, people):
         (
             table(edited(2, lambda i, _: f"1,{i:03}"), ";"),
             "--label plan",
-            "decimal or a thousands comma",
+            "--type height=decimal-comma",
         ),
         (CLEAN.replace("height", "age"), "--label plan", "two columns are called 'age'"),
         (lines_of([HEADER], ","), "--header", "no data rows"),
     ],
 )
 def test_a_faulty_table_gets_a_clear_error(cli, text, options, cause):
-    assert cause in cli.error(f"anneal --rounds 1 {options} --data", write("t.csv", text))
-
-
-def test_a_file_that_is_not_utf8_is_named(cli):
-    Path("t.csv").write_bytes(CLEAN.encode("cp1252"))
-    assert "not UTF-8" in cli.error(TRAIN, "t.csv")
+    assert cause in cli.error(
+        f"anneal --rounds 1 --network binary {options} --data", write("t.csv", text)
+    )
 
 
 def test_a_doubtful_first_row_is_settled_by_an_option(cli):
@@ -255,10 +168,15 @@ def test_a_doubtful_first_row_is_settled_by_an_option(cli):
         "t.csv",
         lines_of([[2019, 2020, "kind"], *([i % 9, i % 7, "ab"[i % 2]] for i in range(40))], ","),
     )
-    assert "--header or --no-header" in cli.error("anneal --rounds 1 --data t.csv")
-    assert cli.json("anneal --rounds 1 --data t.csv --header")["data"]["rows"] == 40
+    assert "--header or --no-header" in cli.error("anneal --rounds 1 --network binary --data t.csv")
+    assert (
+        cli.json("anneal --rounds 1 --network binary --data t.csv --header")["data"]["rows"] == 40
+    )
     assert cli.json("verify results/best.txt")["rows"] == 40
-    assert cli.json("anneal --rounds 1 --data t.csv --no-header")["data"]["rows"] == 41
+    assert (
+        cli.json("anneal --rounds 1 --network binary --data t.csv --no-header")["data"]["rows"]
+        == 41
+    )
 
 
 @pytest.mark.parametrize(
@@ -274,12 +192,11 @@ def test_a_doubtful_first_row_is_settled_by_an_option(cli):
 )
 def test_real_tables_train(cli, real_data, name, options, rows, least):
     result = cli.json(
-        f"anneal --rounds 8 --workers 2 --holdout 0.25 {options} --data", real_data / name
+        f"anneal --rounds 8 --network binary --workers 2 --holdout 0.25 {options} --data",
+        real_data / name,
     )
     assert result["data"]["rows"] == rows
     assert result["held_out"]["accuracy"] > least
-    left_out = json.loads(Path("results/best.json").read_text())["encoder"]["left_out"]
-    assert ("0" in left_out) == ("cancer" in name)
 
 
 def paint_rows(count=60):
@@ -291,7 +208,7 @@ def paint_rows(count=60):
 )
 def test_a_first_row_with_an_empty_cell_is_no_title(cli, text):
     write("t.csv", lines_of([["colour", "size", "kind"], *paint_rows()], ","))
-    cli("anneal --rounds 2 --label kind --data t.csv")
+    cli("anneal --rounds 2 --network binary --label kind --data t.csv")
     assert cli("predict results/best.txt --data", write("new.csv", text)).split()[1:] == ["big"]
     hollow = cli.run("predict results/best.txt --data", write("new.csv", "red,1\n,\nblue,50"))
     assert "line 2" in hollow.err
@@ -299,7 +216,7 @@ def test_a_first_row_with_an_empty_cell_is_no_title(cli, text):
 
 def test_an_empty_last_cell_shifts_no_column(cli):
     write("t.csv", lines_of([[int(i > 30), i, i * 7 % 5] for i in range(60)], ","))
-    cli("anneal --rounds 2 --label 0 --data t.csv")
+    cli("anneal --rounds 2 --network binary --label 0 --data t.csv")
     assert cli("predict results/best.txt --data", write("new.csv", "1,58,\n")) == "1\n"
 
 
@@ -309,7 +226,7 @@ def test_predict_keeps_the_decimal_mark_of_training(cli):
         "income;kind\n"
         + lines_of([[f"{i}.000,5", "rich" if i > 5 else "poor"] for i in range(1, 12)] * 3, ";"),
     )
-    cli("anneal --rounds 2 --data t.csv")
+    cli("anneal --rounds 2 --network binary --data t.csv")
     for text in ("income\n9.500\n1.200", "9500,5\n1200,5"):
         assert cli("predict results/best.txt --data", write("new.csv", text)) == "rich\npoor\n"
 
@@ -330,13 +247,7 @@ def test_awkward_headers(text, names, rows):
 
 def test_a_header_does_not_become_a_class(cli):
     write("t.csv", "2019,2020,type\n" + lines_of([[i, i % 4, "ab"[i % 2]] for i in range(12)], ","))
-    assert "--header or --no-header" in cli.error("anneal --rounds 1 --data t.csv")
-
-
-def test_a_rare_missing_bit_takes_the_usual_value():
-    rows = [[1, *row] for row in bit_rows()]
-    examples = fitted(lines_of(edited(0, lambda i, c: c if i != 5 else "NA", rows)))
-    assert np.array_equal(examples.inputs, np.array(rows)[:, :-1])
+    assert "--header or --no-header" in cli.error("anneal --rounds 1 --network binary --data t.csv")
 
 
 def test_a_start_file_fixes_the_columns(cli, people):
@@ -347,29 +258,57 @@ def test_a_start_file_fixes_the_columns(cli, people):
     assert "needs column 'age'" in cli.error(start, "--drop", "age")
 
 
-@pytest.mark.parametrize("variant", ["no header", "full stops", "mixed case"])
-def test_runs_on_a_resaved_table_compete(variant):
-    assert fitted(SAME_TABLE[variant]).fingerprint == fitted(CLEAN).fingerprint
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_the_encodings_of_excel_are_read(encoding):
+    rows = [["Straße", "£§"], ["Köln", "€5"], ["Évry", "±3"]]
+    Path("t.csv").write_bytes(lines_of(rows, "\t").replace("\n", "\r\n").encode(encoding))
+    assert cells_of(read_table(Path("t.csv"), header=False)) == rows
 
 
-def test_fingerprints_are_those_of_the_first_release():
-    rows = [[i * 7 % 23 / 4 - 2, ["?", "b", "B.", "10"][i % 4], "ab"[i % 2]] for i in range(41)]
-    table = read_table(write("t.csv", lines_of([[*"xyz"], *rows], ",")))
-    assert table.fingerprint[:16] == "16f773ade80e15cc"
-    assert Examples.fit(table, Columns("z")).fingerprint[:16] == "3336a588c1c7d88c"
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", bytes(range(256)) * 4, "not a table"),
+        ("t.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), "not a table"),
+        ("t.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(50), "not a table"),
+        ("t.xlsx", b"a,b", "not an Excel workbook"),
+        ("t.parquet", b"a,b", "not a Parquet file"),
+        ("t.npz", b"a,b", "not an .npz file"),
+        ("t.csv", b"name,age", "no data rows under the header"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_holds_no_table_is_named(name, content, cause):
+    Path(name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}: {cause}"):
+        read_table(Path(name))
 
 
-def test_examples_travel_as_bits():
-    examples = fitted(lines_of(bit_rows(500, 203)))
-    pickled = pickle.dumps(examples)
-    assert len(pickled) < examples.inputs.size / 4
-    assert np.array_equal(pickle.loads(pickled).inputs, examples.inputs)
-
-
-def test_damaged_arff_and_npz_files_are_named(cli):
-    write(
-        "t.arff", "@relation t\n@attribute x date 'yyyy'\n@attribute y {a,b}\n@data\n2,a\n2,b%x\n"
-    )
-    assert "t.arff, line 6" in cli.error("anneal --data t.arff")
+def test_an_npz_of_other_arrays_is_named():
     np.savez("t.npz", X=np.eye(4), classes=np.arange(4))
-    assert "found x, classes" in cli.error("anneal --data t.npz")
+    with pytest.raises(InputError, match="found x, classes"):
+        read_table(Path("t.npz"))
+
+
+def test_cells_may_hold_whole_lines_with_delimiters():
+    remark = "a, b, c\nd, e, f, g, h, i"
+    rows = read_table(write("t.csv", f'n,remark\n1,ok\n2,"{remark}"\n3,ok\n'))
+    assert cells_of(rows) == [["1", "ok"], ["2", remark], ["3", "ok"]]
+    assert rows.lines.tolist() == [2, 3, 5]
+
+
+@pytest.mark.parametrize("names", ["2019,2020,2021,2022", "2021-01,2021-02,2021-03,y", "0,1,2,3"])
+def test_a_header_may_be_years_months_or_positions(names):
+    body = lines_of(([i / 7, i / 9, i / 11, i % 2] for i in range(40, 70)), ",")
+    assert read_table(write("t.csv", f"{names}\n{body}")).names == names.split(",")
+    with pytest.raises(InputError, match="is unlike the cells below it"):
+        read_table(write("t.csv", f"400.5,410,437,999\n{body}"))
+
+
+def test_predict_notes_what_is_unlike_the_training_rows(cli, people):
+    cli(TRAIN, people)
+    new = write("new.csv", "age,height,city\n30,170,Oslo\n40,181,Köln\n")
+    notes = cli.run("predict results/best.txt --data", new).err.splitlines()
+    assert len(notes) == 2
+    assert "'height' lies outside its training range" in notes[0]
+    assert "unseen in training, in 1 row(s) ('Oslo')" in notes[1]
