@@ -47,7 +47,7 @@ def mean_and_deviation(table: Table, column: Column, values: Floats) -> tuple[fl
 def missing_bits(column: Column) -> Flags:
     """Say which cells are missing. In a file of bits, NaN is the trace of a failed computation."""
     missing = column.missing.copy()
-    missing[missing] = [cells.fold(column.spelling(c)) != "nan" for c in np.flatnonzero(missing)]
+    missing[missing] = [cells.fold(column.spellings[c]) != "nan" for c in np.flatnonzero(missing)]
     return missing
 
 

@@ -188,7 +188,8 @@ def _fit_columns(
     numbers: dict[str, Floats] = {}
     left_out: dict[str, str] = {}
     for column in columns.inputs_in(table):
-        role, feature = role_of(table, column, forced=bool(columns.keep)), None
+        role = role_of(table, column, forced=bool(columns.keep))
+        feature: AnyFeature | None = None
         if role in FORMS:
             feature, values = _fit_number(table, column, FORMS[role])
             if feature:

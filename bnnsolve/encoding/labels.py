@@ -46,11 +46,12 @@ class Classes(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
                 f"keep them apart with {type_option(column, 'category')}, or merge them with "
                 f"{type_option(column, 'caseless')}"
             )
-        lone = [name for name, count in counts.items() if count == 1]
-        if lone == [column.spelling(column.codes[0])] and table.lines[0] == table.guessed_line:
+        first, sizes = column.codes[0], sorted(counts.values())
+        lone = counts[column.spelling(first)] == 1 and sizes[1] > (1 if column.words[first] else 9)
+        if lone and table.lines[0] == table.guessed_line:
             table.reject(
                 column,
-                column.words & (np.arange(len(column.numbers)) == column.codes[0]),
+                np.arange(len(column.numbers)) == first,
                 "labels no other row; say whether the first row is a header with `header=True` or "
                 "`header=False`",
             )
@@ -162,7 +163,7 @@ def is_continuous(column: Column) -> bool:
         return False
     values = np.unique(column.numbers[(column.counts > 0) & ~np.isnan(column.numbers)])
     if not len(values):
-        return np.count_nonzero(column.counts) > FEW_VALUES  # These are amounts, such as $5.
+        return bool(np.count_nonzero(column.counts) > FEW_VALUES)  # They are amounts, such as $5.
     if (values != np.floor(values)).any():
         return len(values) > min(FEW_VALUES / 2, len(column.codes) / 2)
     many = min(FEW_VALUES, max(FEW_VALUES / 2, len(column.codes) / 2))

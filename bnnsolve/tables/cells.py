@@ -9,11 +9,16 @@ BLANK = frozenset({"", "?", "nan", "NaN"})
 # Folded, these are missing unless a category has them as values.
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 # Folded, these are missing among numbers, dates and times.
-GAPS = MISSING | {
-    *("-", "--", "---", "–", "—", ".", "..", "n.a.", "n.a", "<na>", "nat", "\\n", "k.a."),
-    *("none", "nil", "missing", "unknown", "(null)", "(blank)", "#nv", "#div/0!", "#value!"),
-    *("#ref!", "#num!", "#null!", "#name?"),
-}
+GAP_WORDS = frozenset({"none", "nil", "missing", "unknown"})
+GAPS = (
+    MISSING
+    | GAP_WORDS
+    | {
+        *("-", "--", "---", "–", "—", ".", "..", "n.a.", "n.a", "<na>", "nat", "\\n", "k.a."),
+        *("(null)", "(blank)", "#nv", "#div/0!", "#value!"),
+        *("#ref!", "#num!", "#null!", "#name?"),
+    }
+)
 # Programs and spreadsheets write the first of these, and people the second.
 BOOLEANS = {"true": 1, "false": 0, "wahr": 1, "falsch": 0, "vrai": 1, "faux": 0}
 ANSWERS = BOOLEANS | {"yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}

@@ -48,7 +48,7 @@ class Role(Enum):
 
 def role_of(table: Table, column: Column, forced: bool = False) -> Role:
     """Judge a column. It is `forced` if the user asked to keep it, whatever it looks like."""
-    distinct = np.count_nonzero(column.counts)
+    distinct = int(np.count_nonzero(column.counts))
     if distinct < 2:
         return Role.CONSTANT
     if column.declared:
@@ -92,6 +92,11 @@ def _are_slips(column: Column, read: Flags) -> bool:
     """Say whether the cells that were not `read` are slips, and not categories such as "5+"."""
     words, values = column.counts[~read & ~column.missing], column.counts[read]
     if np.count_nonzero(values) <= FEW_VALUES:
+        # Beside 1 and 2, "none" and "unknown" are two more values.
+        gaps = np.flatnonzero(column.missing).tolist()
+        named = [code for code in gaps if column.spelling(code).lower() in cells.GAP_WORDS]
+        if np.count_nonzero(column.counts[column.missing]) > 1 and column.counts[named].sum() > 2:
+            return False
         return bool(words.sum() < values.sum() and words.sum() <= max(1, values.sum() / 200))
     kinds = np.count_nonzero(words)
     return bool(kinds <= 3 or words.sum() <= values.sum() / 10)
@@ -101,7 +106,7 @@ def are_letters(column: Column) -> bool:
     """Say whether a column holds sequences of one length, such as DNA."""
     if column.declared or not column.words.any():
         return column.declared == "letters"
-    if not column.spelling(column.words.argmax()).replace("-", "").isalpha():
+    if not column.spelling(int(column.words.argmax())).replace("-", "").isalpha():
         return False
     keys = {key for key, count in zip(column.keys, column.counts, strict=True) if key and count}
     lengths, alphabet = {len(key) for key in keys}, set("".join(keys))

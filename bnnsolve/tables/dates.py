@@ -29,9 +29,11 @@ _ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "
 _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _CLOCK = re.compile(
     r"(?:(?<=\d)t|(?<![\d:]))(?P<h>\d+)"
-    r"(?::(?P<m>[0-5]\d)(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"
+    r"(?::(?P<m>[0-5]\d(?:\.\d+$)?)(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])\.?m\b\.?| uhr)?"
-    rf"(?: ?(?P<zone>{'|'.join(_ZONES)})\b)?(?: ?(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?\b)?"
+    rf"(?: ?(?P<zone>{'|'.join(_ZONES)}|[a-z][a-z]?[sd]t)\b)?"
+    r"(?: ?(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?\b)?"
+    r"(?: ?\[[\w/]+\]| \([a-z ]+\))?"
 )
 _SECONDS = {
     "y|yrs?|years?": 365.25 * DAY,
@@ -73,9 +75,12 @@ def _read_day(text: str) -> Orders:
 
 
 def _plain_day(text: str) -> float:
-    """Read a date that leaves no doubt about its order. A month or quarter is its first day."""
+    """Read a date that leaves no doubt about its order. A longer period is its first day."""
     if found := re.fullmatch(r"(\d{4})([-/. ]?) ?(\d\d|\b\d\b)\2 ?(\d\d|\b\d)", text):
         return _day(*found.group(1, 3, 4))
+    if found := re.fullmatch(r"(\d{4})-?w(\d\d)", text):
+        fourth = _day(found[1], 1, 4)  # It is always in the first week, and day 4 was a Monday.
+        return fourth - (fourth - 4) % 7 + 7 * (int(found[2]) - 1)
     words, numbers = re.findall(r"[^\W\d]+", text), re.findall(r"\d{1,9}", text)
     if re.fullmatch(r"\d{4}[-/]\d\d?-?|\d\d?/\d{4}|\d{4}[- ]?q\d|q\d[-/ ]\d{4}", text):
         part, year = sorted(numbers, key=len)
@@ -125,7 +130,7 @@ def _seconds(clock: re.Match[str]) -> float:
     ahead = 60 * _ZONES.get(clock["zone"], 0)
     if clock["sign"]:
         ahead = int(clock["sign"] + "1") * (60 * int(clock["zh"]) + int(clock["zm"] or 0))
-    minutes = 60 * hours + int(clock["m"] or 0) - ahead
+    minutes = 60 * hours + float(clock["m"] or 0) - ahead
     return 60 * minutes + float((clock["s"] or "0").replace(",", "."))
 
 

@@ -241,7 +241,7 @@ def _read_regular(
 
 
 def _has_empty_text(array: pa.Array) -> bool:
-    return array.type != pa.int8() and compute().min(array).as_py() == ""
+    return bool(array.type != pa.int8() and compute().min(array).as_py() == "")
 
 
 def _of_width(source: str, lines: Iterable[Line], width: int, notes: list[str]) -> Iterator[Line]:

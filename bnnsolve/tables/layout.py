@@ -92,8 +92,10 @@ def count_titles(
         filled = [cell for cell in row if cell.strip()]
         if (row[0] and first_cells[row[0]] > 1) or cells.fold(filled[0]) in hints.values:
             return False
-        if 2 * sum(_kind(cell) == "number" for cell in filled[:COLUMNS_INSPECTED]) > min(
-            len(filled), COLUMNS_INSPECTED
+        numbers = sum(_kind(cell) == "number" for cell in filled[:COLUMNS_INSPECTED])
+        if (
+            2 * numbers > min(len(filled), COLUMNS_INSPECTED)
+            and not len(filled) == 1 < len(row) - 1
         ):
             return False
         if delimiter == " ":

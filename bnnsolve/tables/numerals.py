@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bnnsolve.arrays import Floats
+from bnnsolve.arrays import Flags, Floats
 from bnnsolve.tables import cells
 from bnnsolve.tables.arrow import Strings, compute, pick, to_numpy
 
@@ -37,8 +37,8 @@ class Readings(NamedTuple):
         pc = compute()
         if not pc.all(pc.string_is_ascii(texts)).as_py():
             texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
-        point, comma = np.full((2, len(texts)), np.nan)
-        marked = to_numpy(pc.match_substring_regex(texts, "[.,]"))
+        point, comma = np.full(len(texts), np.nan), np.full(len(texts), np.nan)
+        marked: Flags = to_numpy(pc.match_substring_regex(texts, "[.,]"))
         for reading, pattern, grouping in (
             (point, _PLAIN, None),
             (point, _GROUPED, "[, '’]"),
@@ -85,6 +85,8 @@ def split_amount(text: str) -> Amount:
     """Take an amount apart. Any other text has no digits."""
     text = re.sub("[−–]", "-", unicodedata.normalize("NFKC", text))
     if not (parts := _AMOUNT.fullmatch(text)):
+        if "-" in text and is_currency(unit := text.strip("- ")):
+            return Amount("0", 1, unit)  # Accountants write nothing as a dash.
         truth = cells.BOOLEANS.get(text.lower())
         return Amount() if truth is None else Amount(str(truth))
     before, digits, after = parts.groups()

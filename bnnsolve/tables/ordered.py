@@ -79,7 +79,7 @@ def _numbers(table: Table, column: Column, trained: Measured | None) -> Measured
     if not (column.words.any() or column.two_readings or percent):
         return Measured(column.numbers, "", COMMA if column.decimal_comma else "")
     readings, factors, units = column.cached(_amounts)
-    found, convention = _unit_of(readings, units), _decimal_mark(table, column, readings, trained)
+    found, convention = _unit_of(readings, units), _decimal_mark(table, column, trained)
     values = readings.values(convention == COMMA) * factors
     values = np.where(np.isnan(values), column.numbers, values)
     values[~_in_unit(units, trained.unit if trained else found)] = np.nan
@@ -101,22 +101,25 @@ def _on_one_scale(values: Floats, signed: Flags, trained: Measured | None) -> Fl
     return values
 
 
-def _decimal_mark(
-    table: Table, column: Column, readings: Readings, trained: Measured | None
-) -> str:
+def _decimal_mark(table: Table, column: Column, trained: Measured | None) -> str:
     if column.declared in (POINT, COMMA):
         return column.declared
-    for comma in (readings.decimal_comma(), column.decimal_comma):
-        if comma is not None:
-            return COMMA if comma else POINT
-    if trained and trained.convention:
-        return trained.convention
-    point, comma_read = np.abs(readings)
+    readings, _, units = column.cached(_amounts)
+    point, comma = np.abs(readings)
     # Beside 950, a cell such as 1.250 may well count thousands.
-    hundreds = ((point == comma_read) & (point >= 100)).any()
+    doubtful = (point > comma) | ((point < comma) & ((point == comma) & (point >= 100)).any())
+    known = trained.convention == COMMA if trained and trained.convention else None
+    evidence = [readings.decimal_comma(), column.decimal_comma, known]
+    if any(map(is_currency, set(units))):
+        # Money seldom has three decimals, so its marks group thousands.
+        grouping = bool((point < comma).any()) if doubtful.any() else None
+        evidence[1:1] = [known if trained and trained.unit in units else None, grouping]
+    for decimal_comma in evidence:
+        if decimal_comma is not None:
+            return COMMA if decimal_comma else POINT
     table.reject(
         column,
-        (point > comma_read) | ((point < comma_read) & hundreds),
+        doubtful,
         f"has a decimal or a thousands mark; say which with {type_option(column, POINT, COMMA)}",
     )
     return ""
@@ -172,6 +175,7 @@ def _times(table: Table, column: Column, trained: Measured | None) -> Measured:
     colons = np.array([text.count(":") for text in column.spellings])
     # Beside 1:02:03, a time such as 59:30 is in minutes and seconds.
     shown = (colons == 2).any() and (seconds[colons == 1] > dates.DAY).any()
+    shown |= (seconds[colons == 1] % 60 > 0).any()  # So is 1:23.4.
     if shown or "minutes-first" in (column.declared, trained and trained.convention):
         return Measured(np.where(colons == 1, seconds / 60, seconds), "", "minutes-first")
     return Measured(seconds)

@@ -186,7 +186,9 @@ def text_columns(
         codes = _compact(to_numpy(array.indices), len(array.dictionary))
         # The texts are copied, since a slice would take the whole file's with it into a pickle.
         texts = pa.concat_arrays([distinct[part]])
-        columns.append(Column(name, codes, numbers[part], texts, "", mark, twofold[part].any()))
+        columns.append(
+            Column(name, codes, numbers[part], texts, "", mark, bool(twofold[part].any()))
+        )
     return columns, decimal_comma
 
 

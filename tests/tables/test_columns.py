@@ -21,6 +21,7 @@ UNIQUE = RNG.permutation(9000)[:100].tolist()
         ("humid", UNIQUE, "number"),
         ("mass", [f"{x:05}" for x in UNIQUE], "number"),
         ("size", ["1", "1.0", "2", "2.5", "3.0", "3"] * 9, "number"),
+        ("pets", ["none", "1", "2", "unknown"] * 9, "category"),
         ("area", ["02134", "90210", "10001"] * 9, "category"),
         ("zip", [2134, 90210, 10001] * 9, "category"),
         ("store_id", [*range(30)] * 5, "category"),

@@ -23,6 +23,7 @@ SAME_TABLE = {
     "title padded by a spreadsheet": "Customers,,,,\n,,,,\n" + CLEAN,
     "title and an empty last column": "Customers,,,,,\n" + CLEAN.replace("\n", ",\n"),
     "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "a year as the title": "2026,,,,\n" + CLEAN,
     "units": table([["", "years", "m", "", ""], *BODY]),
     "totals": CLEAN + "Total,5000,204,,\n",
     "footnote": CLEAN + "\nSource: our shop\n",
