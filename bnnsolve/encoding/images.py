@@ -8,7 +8,7 @@ import numpy as np
 from bnnsolve.arrays import Flags, Singles
 from bnnsolve.encoding.conditions import Condition
 from bnnsolve.encoding.features import Feature
-from bnnsolve.encoding.pixel_groups import otsu_threshold, ward_groups
+from bnnsolve.encoding.pixel_groups import choose_threshold, ward_groups
 from bnnsolve.errors import InputError
 from bnnsolve.tables import images
 from bnnsolve.tables.images import Bytes, Groups, Images
@@ -62,7 +62,7 @@ class Pixels(Feature, frozen=True):
         low, high = float(pixels.min()), float(pixels.max())
         if not 0 < high - low < 1e30:
             raise InputError(f"{table.source}: the images are blank, or their values are too large")
-        threshold = low + (high - low) * otsu_threshold(images.to_bytes(pixels, low, high)) / 255
+        threshold = low + (high - low) * choose_threshold(images.to_bytes(pixels, low, high)) / 255
         if low <= (single := float(np.float32(threshold))) < high:
             threshold = single  # It is cheaper in the C header.
         found = None if groups is None else ward_groups(pixels, threshold, groups)

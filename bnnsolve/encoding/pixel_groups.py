@@ -12,10 +12,15 @@ from bnnsolve.tables.images import Bytes
 MOST_PIXELS = 64 * 64  # Ward's method keeps a distance for every pair
 MOST_PRODUCTS = 4 * 10**10  # pairs of pixels times images; all of MNIST's training images fit
 IMAGES_AT_ONCE = 4096
+BACKGROUND = 0.75  # The dark or the light pixels are a background if they are more than this share.
 
 
-def otsu_threshold(pixels: Bytes) -> float:
-    """Return the cut that leaves the least variance among the dark and the light (Otsu, 1979)."""
+def choose_threshold(pixels: Bytes) -> float:
+    """Return the cut that leaves the least variance among the dark and the light (Otsu, 1979).
+
+    For grey strokes on a background it moves halfway to the background, since thick strokes of one
+    class overlap more than thin ones.
+    """
     counts = np.bincount(pixels[:: pixels.size // 2**22 + 1].ravel(), minlength=256)
     shades = np.flatnonzero(counts)
     if len(shades) < 2:
@@ -23,7 +28,11 @@ def otsu_threshold(pixels: Bytes) -> float:
     shares = counts[shades] / counts.sum()
     dark, moments = np.cumsum(shares)[:-1], np.cumsum(shares * (shades - shares @ shades))[:-1]
     best = np.argmax(moments**2 / (dark * (1 - dark)))
-    return float(shades[best : best + 2].mean())
+    cut = float(shades[best : best + 2].mean())
+    for side in (shades < cut, shades > cut):
+        if shares[side].sum() > BACKGROUND and len(shades) > 2:
+            return (cut + float(np.average(shades[side], weights=shares[side]))) / 2
+    return cut
 
 
 def ward_groups(pixels: NDArray[Any], threshold: float, count: int) -> list[list[int]]:

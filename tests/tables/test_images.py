@@ -18,7 +18,7 @@ from sklearn.cluster import AgglomerativeClustering
 from bnnsolve.encoding.examples import Examples
 from bnnsolve.encoding.fitting import Columns
 from bnnsolve.encoding.images import pixel_code
-from bnnsolve.encoding.pixel_groups import ward_groups
+from bnnsolve.encoding.pixel_groups import choose_threshold, ward_groups
 from bnnsolve.errors import InputError
 from bnnsolve.runs.store import open_model
 from bnnsolve.tables import datasets, images
@@ -194,6 +194,13 @@ def test_images_of_another_size_or_scale_are_refused(new, message):
 def test_what_cannot_be_encoded_gets_one_line(pixels, groups, message):
     with pytest.raises(InputError, match=message):
         Examples.fit(table_of(pixels, strokes()[1]), Columns(pixel_groups=groups))
+
+
+def test_grey_strokes_are_thickened_on_a_dark_or_a_light_background():
+    pixels = np.repeat(np.array([0, 90, 255], np.uint8), [85, 3, 12]).reshape(1, 10, 10)
+    assert 3 < choose_threshold(pixels) < 90
+    assert choose_threshold(255 - pixels) == pytest.approx(255 - choose_threshold(pixels))
+    assert choose_threshold(pixels // 255 * 255) == 127.5
 
 
 def test_groups_are_those_of_scikit_learn():
