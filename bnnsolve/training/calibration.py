@@ -71,19 +71,18 @@ def calibrate_on_training(
     """Fit a cautious calibration to the rows that the network was trained on.
 
     Those rows flatter it, the more so the more weights it has for each row. So the fitted slope
-    is lowered towards the assumed one by the weights' share of the weights and rows together.
+    is lowered, to half where the weights far outnumber the rows.
     """
     fitted = calibrate(network.votes(inputs), labels, weights)
     used = int(np.count_nonzero(network.weights))
     doubt = used / (used + len(labels))
-    assumed = min(assumed_slope(network.architecture.classes), fitted.slope)
-    slope = fitted.slope ** (1 - doubt) * assumed**doubt
-    return Calibration(slope, fitted.offsets, max(fitted.floor, doubt * ASSUMED_FLOOR))
+    floor = max(fitted.floor, doubt * ASSUMED_FLOOR)
+    return Calibration(fitted.slope / (1 + doubt), fitted.offsets, floor)
 
 
 def assumed_slope(classes: int) -> float:
     """Return the worth of a vote, in log odds, that is on the low side for most tables."""
-    return 0.2 + 0.2 * math.log2(classes)
+    return 0.15 + 0.1 * math.log2(classes)
 
 
 def softmax(scores: Floats) -> Floats:

@@ -80,8 +80,7 @@ def test_training_rows_are_trusted_only_when_they_outnumber_the_weights():
     network = Network(shape, rng.choice(np.int8([-1, 1]), shape.shape))
     inputs = rng.choice(np.int8([-1, 1]), (20_000, 21))
     labels = network.classify(inputs)
-    few = calibrate_on_training(network, inputs[:50], labels[:50])
-    many = calibrate_on_training(network, inputs, labels)
-    assumed = Calibration.assumed(shape)
-    assert assumed.slope <= few.slope < 1.3 * assumed.slope
-    assert many.slope > 4 * assumed.slope
+    for rows, trust in ((50, 0.5), (20_000, 1)):
+        cautious = calibrate_on_training(network, inputs[:rows], labels[:rows])
+        naive = calibrate(network.votes(inputs[:rows]), labels[:rows])
+        assert cautious.slope == pytest.approx(trust * naive.slope, rel=0.05)
