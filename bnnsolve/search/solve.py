@@ -27,7 +27,7 @@ from bnnsolve.search.schedule import annealing_share, with_defaults
 from bnnsolve.search.settings import Settings
 from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.solver_stage import SolverStage
-from bnnsolve.search.sparse_defaults import MILD, with_style, within_size
+from bnnsolve.search.sparse_defaults import STYLES, with_style, within_size
 from bnnsolve.search.sparse_moves import compile_moves
 from bnnsolve.search.team import Team
 from bnnsolve.search.warp import Warper
@@ -84,7 +84,7 @@ def settle(
     kind: Kind = "sparse" if settings.network == "sparse" else "binary"
     settings = within_size(replace(settings, network=kind), examples.encoder)
     if kind == "sparse":
-        settings = with_style(settings, MILD, examples.encoder, rows)
+        settings = with_style(settings, STYLES[0], examples.encoder, rows)
     settings = with_defaults(settings, rows, examples.images is not None)
     return settings, Architecture(rows.classes, settings.per_class or 0, rows.width, kind)
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,25 +16,31 @@ from bnnsolve.search.packed import Rows
 from bnnsolve.search.schedule import unseen_share
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
-PER_CLASS = 30
 MOST_PERCEPTRONS = 2000  # of a default network, unless that leaves a class fewer than 4
 BYTES_PER_PERCEPTRON = 10  # at least, on average, under a size limit
 MANY_ROWS = 10_000  # beyond this a batch is a sample, so the price keeps pace with the rows
 
 
 class Style(NamedTuple):
-    """A style is a way to regularise a sparse network."""
+    """A style is a way to size and regularise a sparse network."""
 
-    noise: float
-    jitter: float
     price: float
     margin: float  # as a share of the perceptrons of a class
-    size: float = 1.0  # as a multiple of the usual number of perceptrons
+    noise: float = 0.0
+    jitter: float = 0.0
+    blend: float = 0.0
+    per_class: int = 30
 
 
-CRISP = Style(noise=0.0, jitter=0.0, price=0.6, margin=0.15)
-MILD = Style(noise=0.0, jitter=0.05, price=0.7, margin=0.25)
-HEAVY = Style(noise=0.2, jitter=0.12, price=0.8, margin=0.25)
+# The first is the default. The others suit crisp rules, intricate borders, noisy labels, and few
+# rows of many weak columns.
+STYLES = (
+    Style(price=0.7, margin=0.25, jitter=0.03, blend=0.4),
+    Style(price=0.6, margin=0.15),
+    Style(price=0.35, margin=0.18, jitter=0.03, per_class=60),
+    Style(price=2.5, margin=0.3),
+    Style(price=0.7, margin=0.25, noise=0.15, jitter=0.1),
+)
 
 
 def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -> Settings:
@@ -43,19 +49,20 @@ def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -
     if per_class is None:
         most = min(MOST_PERCEPTRONS, (settings.max_bytes or math.inf) / BYTES_PER_PERCEPTRON)
         least = 4 if settings.max_bytes is None else 1
-        per_class = max(least, round(min(PER_CLASS * style.size, most / rows.classes)))
+        per_class = max(least, round(min(style.per_class, most / rows.classes)))
     has_numbers = any(isinstance(test, Above) for test in encoder.conditions)
-    defaults = {
-        # Noise stands in for unseen rows, so a full truth table has none.
-        "noise": round(style.noise * max(0, 2 * unseen_share(rows) - 1), 3),
-        # A request for no noise is a request for the plain rows.
-        "jitter": style.jitter if has_numbers and settings.noise != 0 else 0.0,
+    # Augmented rows stand in for unseen ones, so a full truth table needs none. A request for no
+    # noise is a request for the plain rows.
+    augmented = 0 if settings.noise == 0 else max(0, 2 * unseen_share(rows) - 1)
+    defaults: dict[str, Any] = {
+        "noise": round(style.noise * augmented, 3),
+        "jitter": round(style.jitter * augmented * has_numbers, 3),
+        "blend": round(style.blend * augmented * (len(rows.labels) <= MANY_ROWS), 3),
         "price": round(style.price * max(1, len(rows.labels) / MANY_ROWS), 3),
         "margin": max(1, round(style.margin * per_class)),
-        "blend": 0.0,
     }
     left_open = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
-    return replace(settings, network="sparse", per_class=per_class, **left_open)  # type: ignore[arg-type]
+    return replace(settings, network="sparse", per_class=per_class, **left_open)
 
 
 def binary_size(encoder: Encoder, per_class: int) -> int:

@@ -22,8 +22,9 @@ from bnnsolve.search.result import SearchResult
 from bnnsolve.search.schedule import Plan, with_defaults
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 from bnnsolve.search.solve import compile_annealer, solve
-from bnnsolve.search.sparse_defaults import CRISP, HEAVY, MILD, binary_size, with_style
+from bnnsolve.search.sparse_defaults import STYLES, binary_size, with_style
 from bnnsolve.tables.splits import k_folds, sequence_groups
+from bnnsolve.training.calibration import calibrate
 from bnnsolve.training.dataset import Dataset
 from bnnsolve.training.result import Candidate
 
@@ -132,7 +133,7 @@ def _options(dataset: Dataset, settings: Settings) -> Iterator[Settings]:
     if kind != "binary":
         examples = dataset.examples("sparse")
         rows = Rows.of(examples.inputs, examples.labels, len(examples.encoder.classes.names))
-        for style in (MILD, CRISP, HEAVY):
+        for style in STYLES:
             yield with_style(settings, style, examples.encoder, rows)
     per_class = settings.per_class or DEFAULT_PER_CLASS
     fits = not settings.max_bytes or binary_size(binary.encoder, per_class) <= settings.max_bytes
@@ -212,7 +213,12 @@ def _accuracy(validation: Validation) -> float:
 
 
 def _loss(validation: Validation) -> float:
-    return 100 - _accuracy(validation)
+    """Return the mean of the error rate and the Brier score, which varies less from row to row."""
+    votes, labels, weights = validation
+    misses = calibrate(*validation).probabilities(votes)
+    misses[np.arange(len(labels)), labels] -= 1
+    brier = np.average((misses**2).sum(axis=1), weights=weights)
+    return float(1 - _accuracy(validation) / 100 + brier) / 2
 
 
 def _statement(asked: Settings, chosen: Settings, candidates: list[Candidate]) -> str:
