@@ -18,6 +18,7 @@ from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
 MOST_PERCEPTRONS = 2000  # of a default network, unless that leaves a class fewer than 4
 BYTES_PER_PERCEPTRON = 10  # at least, on average, under a size limit
+FEW_ROWS = 1000  # beyond this, rows lie closer together and need less jitter
 MANY_ROWS = 10_000  # beyond this a batch is a sample, so the price keeps pace with the rows
 
 
@@ -51,14 +52,16 @@ def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -
         least = 4 if settings.max_bytes is None else 1
         per_class = max(least, round(min(style.per_class, most / rows.classes)))
     has_numbers = any(isinstance(test, Above) for test in encoder.conditions)
-    # Augmented rows stand in for unseen ones, so a full truth table needs none. A request for no
-    # noise is a request for the plain rows.
-    augmented = 0 if settings.noise == 0 else max(0, 2 * unseen_share(rows) - 1)
+    # Regularisation is for the sake of unseen rows, so a full truth table needs next to none.
+    unseen = max(0, 2 * unseen_share(rows) - 1)
+    # A request for no noise is a request for the plain rows.
+    augmented = 0.0 if settings.noise == 0 else unseen
+    spacing = min(1, math.sqrt(FEW_ROWS / len(rows.labels)))
     defaults: dict[str, Any] = {
         "noise": round(style.noise * augmented, 3),
-        "jitter": round(style.jitter * augmented * has_numbers, 3),
+        "jitter": round(style.jitter * augmented * has_numbers * spacing, 3),
         "blend": round(style.blend * augmented * (len(rows.labels) <= MANY_ROWS), 3),
-        "price": round(style.price * max(1, len(rows.labels) / MANY_ROWS), 3),
+        "price": round(style.price * max(0.1, unseen) * max(1, len(rows.labels) / MANY_ROWS), 3),
         "margin": max(1, round(style.margin * per_class)),
     }
     left_open = {name: value for name, value in defaults.items() if getattr(settings, name) is None}

@@ -21,7 +21,8 @@ from bnnsolve.tables.frames import table_of
 
 
 def examples_of(numbers, labels, kind="sparse"):
-    return Examples.fit(table_of(numbers, labels), Columns("label"), kind)
+    table = table_of(numbers, labels)
+    return Examples.fit(table, Columns(table.names[-1]), kind)
 
 
 def clouds(kind="sparse"):

@@ -15,7 +15,8 @@ from bnnsolve.training.train import train
 
 
 def dataset_of(numbers, labels, weights=None):
-    return Dataset(replace(table_of(numbers, labels), row_weights=weights), Columns("label"))
+    table = replace(table_of(numbers, labels), row_weights=weights)
+    return Dataset(table, Columns(table.names[-1]))
 
 
 def crisp(count=400):
@@ -41,7 +42,9 @@ def test_the_choice_repeats_and_is_the_candidate_with_the_least_loss():
 
 def test_the_votes_are_on_rows_that_were_not_fitted():
     rng = np.random.default_rng(1)
-    votes, labels, _ = choose(dataset_of(rng.random((300, 9)), rng.integers(2, size=300))).validation
+    votes, labels, _ = choose(
+        dataset_of(rng.random((300, 9)), rng.integers(2, size=300))
+    ).validation
     assert np.mean(votes.argmax(axis=1) == labels) < 0.7
 
 
