@@ -18,6 +18,7 @@ from bnnsolve.search.schedule import cycles
 from bnnsolve.search.team import Team
 
 SWEEPS = 3  # over the perceptrons, before the rows are drawn afresh
+WARPING_SHARE = 0.05  # of the time
 QUENCH_SWEEPS = 3
 LONGEST_QUENCH = 0.15  # as a share of a cycle
 GRACE = 0.3  # seconds for which a quench may go on after the time is up
@@ -114,7 +115,8 @@ class Annealer:
     def _draw(self, count: int, perceptrons: Perceptrons, given: Rows | None = None) -> list[Share]:
         """Return a share of fresh rows, or of the given ones, for each thread."""
         ends = np.linspace(0, count, self._team_size(count) + 1).astype(int).tolist()
-        seconds = self.augmenter.renew(count, self.rng) if given is None else 0.0
+        warping = WARPING_SHARE * SWEEPS * self.plan.sweep_seconds(count) / self._speed(count)
+        seconds = self.augmenter.renew(warping, self.rng) if given is None else 0.0
 
         def share(first: int, last: int, rng: np.random.Generator) -> Share:
             if given is None:

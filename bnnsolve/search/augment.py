@@ -24,7 +24,6 @@ PATTERNS = 4096  # of masks and of donors, mixed at random; a power of two
 MOST_REPEATS, LEAST_ROOM = 4, 100_000  # with their repeats, rows may grow so much, or to this
 FINENESS = 8  # repeats of the lightest row, where weights are not whole multiples of its own
 MOST_PIXELS = 300_000_000  # that the warper holds
-RENEWED = 0.02  # warped rows that are replaced for each row that is drawn
 SECONDS_PER_PIXEL = 3e-10  # of warping
 
 Indices = NDArray[np.uint32]
@@ -116,18 +115,19 @@ class Augmenter:
         self.stock, sources = self.warper.draw(count, strength, rng)
         self.originals, self.strength = sources.astype(np.uint32), strength
 
-    def renew(self, drawn: int, rng: np.random.Generator) -> float:
-        """Replace the oldest warped rows, for a batch of `drawn`. Return the nominal seconds.
+    def renew(self, seconds: float, rng: np.random.Generator) -> float:
+        """Replace the oldest warped rows for about `seconds`, and return the nominal time taken.
 
-        Warping a row takes longer than a sweep over it, so each one serves in several batches.
+        Warping a row may take longer than a sweep over it, so each one serves in several batches.
         """
         if not self.warper:
             return 0.0
-        count = min(len(self.originals), math.ceil(RENEWED * drawn))
+        each = len(self.warper.members) * SECONDS_PER_PIXEL
+        count = min(len(self.originals), math.ceil(seconds / each))
         places = np.arange(self.renewed, self.renewed + count) % len(self.originals)
         self.stock[:, places], self.originals[places] = self.warper.draw(count, self.strength, rng)
         self.renewed += count
-        return 2e-4 + count * len(self.warper.members) * SECONDS_PER_PIXEL
+        return 2e-4 + count * each
 
     def seconds_to_draw(self, count: int) -> float:
         """Return the nominal time of drawing so many rows."""

@@ -222,7 +222,10 @@ def visit(
         for index in range(count):
             tried += 1
             if accepts(harms[index], rule.temperature, seed + np.uint64(attempts[index] + 1)):
-                move, attempt = (start + attempts[index]) % len(moves), attempts[index] + 1
+                move = (start + attempts[index]) % len(moves)
+                if harms[index] == 0 and moves[move, 0] != moves[move, 1]:
+                    continue  # A pair that changes nothing is not worth making.
+                attempt = attempts[index] + 1
                 for which in range(1 if moves[move, 0] == moves[move, 1] else 2):
                     flip(planes, span, weights, moves[move, which])
                 opposed, taken, end = find_brink(planes, span), taken + 1, rule.passes * len(moves)

@@ -18,6 +18,7 @@ HOTTEST, COLDEST = 1.6e-3, 1.4e-4  # for each row, times the root of the width
 LEAST_HOTTEST, LEAST_COLDEST = 1.5, 0.15  # costs are whole numbers, however few the rows are
 SHARPENED = 0.7  # the share of the cooling in which the horizon closes in from twice as far
 PASSES = 2
+PAIRS = 400  # about so many are offered in one sweep
 FEW_ROWS = 4096  # leaving out those that are far from their margin would save nothing
 
 SAMPLE = 2048  # rows on which inputs are compared
@@ -99,7 +100,9 @@ class BinaryMoves:
             horizon = min(FAR, round(horizon * max(1, 2 - cooled / SHARPENED)))
         # Votes drift by about the root of their number while a class is visited.
         depth = per_class if team.rows < FEW_ROWS else math.ceil(math.sqrt(per_class) / 2)
-        rule = Rule(self.margin, horizon, temperature, self.flips, PASSES, depth)
+        offered = np.random.default_rng(seed).random(len(self.flips)) * len(self.flips) < PAIRS
+        flips = self.flips[offered | (self.flips[:, 0] == self.flips[:, 1])]
+        rule = Rule(self.margin, horizon, temperature, flips, PASSES, depth)
         return sweep(rows, perceptrons, votes, classes, rule, seed, halt, team)
 
 

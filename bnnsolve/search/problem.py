@@ -17,6 +17,7 @@ from bnnsolve.search.sparse_jitter import Jitter, whole_columns
 from bnnsolve.search.sparse_moves import SparseMoves
 
 STOCK = 2  # warped rows that are kept, for each row of the largest batch
+LEAST_STOCK = 100_000
 NEIGHBOURS_SHARE = 0.2  # of the annealer's time, at most, for finding the rows to blend with
 
 
@@ -55,7 +56,7 @@ class Problem:
         if settings.jitter:
             augmenter.jitter = Jitter.of(encoder, settings.jitter, rng)
         if settings.warp:
-            augmenter.warp(examples, settings.warp, STOCK * batch, rng)
+            augmenter.warp(examples, settings.warp, max(LEAST_STOCK, STOCK * batch), rng)
         horizon = horizon_of(settings, rows)
         moves: Moves
         if is_sparse:

@@ -19,6 +19,7 @@ ANNEALING_SHARE = 0.8  # of the time, where a solver follows
 FIRST_CYCLE, CYCLE_GROWTH = 3.0, 8  # in seconds, and from one cycle to the next
 # Rows in a batch, over the root of the sweeps of one row that the time allows.
 BATCH_FACTORS = {"binary": 40, "sparse": 12}
+FEWEST_SWEEPS = 60  # that the time allows over the largest batch
 FIRST_SHARE = 0.2  # of the last batch's rows, in the first
 MOST_ROWS = 600_000  # in a batch
 MOST_COPIES = 400  # of one row, in one batch
@@ -27,6 +28,7 @@ MOST_WORDS = 4_000_000  # of a batch, at 8 bytes each
 
 BLEND = 0.3
 LONGEST_BLEND_SETUP = 0.7  # nominal seconds
+WARPED_WORTH = 10  # an image with its warps counts as this many rows
 PLENTIFUL = 0.4  # the scarcity below which a network cannot fit all of its rows
 PROVABLE_WEIGHTS = 500  # beyond this, breaking symmetries only slows the search for a solution
 
@@ -77,7 +79,8 @@ class Plan:
         More time buys larger batches and more sweeps in equal measure. A small batch is itself a
         source of heat, so batches grow as the temperature falls.
         """
-        rows = min(self.most_rows, self.batch_factor * math.sqrt(seconds / self.sweep_seconds(1)))
+        affordable = seconds / self.sweep_seconds(1)
+        rows = min(self.most_rows, self.batch_factor * math.sqrt(affordable), affordable / FEWEST_SWEEPS)
         return math.ceil(rows * (FIRST_SHARE ** (1 - cooled) if self.fresh else 1))
 
 
@@ -104,9 +107,10 @@ def annealing_seconds(settings: Settings) -> float:
     return min(counted, settings.seconds * annealing_share(settings))
 
 
-def scarcity(rows: Rows) -> float:
+def scarcity(rows: Rows, warp: float | None = None) -> float:
     """Return a measure that grows as a class has fewer rows for each input."""
-    return float((len(rows.labels) / (rows.classes * rows.width)) ** -0.25)
+    count = len(rows.labels) * (WARPED_WORTH if warp else 1)
+    return float((count / (rows.classes * rows.width)) ** -0.25)
 
 
 def unseen_share(rows: Rows) -> float:
@@ -131,7 +135,7 @@ def horizon_of(settings: Settings, rows: Rows) -> int:
     """
     annealed = not settings.back_end or (settings.start == "anneal" and settings.free != "all")
     suits = annealed and settings.network == "binary" and (settings.noise or settings.warp)
-    return 2 * (settings.margin or 0) + 3 if suits and scarcity(rows) < PLENTIFUL else FAR
+    return 2 * (settings.margin or 0) + 3 if suits and scarcity(rows, settings.warp) < PLENTIFUL else FAR
 
 
 def with_defaults(settings: Settings, rows: Rows, has_images: bool = False) -> Settings:
@@ -151,7 +155,7 @@ def with_defaults(settings: Settings, rows: Rows, has_images: bool = False) -> S
         blend = BLEND if noise and not warp and seconds_to_find(rows) < affordable else 0.0
     margin = settings.margin
     if margin is None:
-        margin = max(1, round(min(5, max(2, 4.6 * scarce)) * per_class / 15))
+        margin = max(1, round(min(5, max(2, 4.6 * scarcity(rows, warp))) * per_class / 15))
     symmetry = settings.symmetry
     if symmetry is None:
         symmetry = rows.classes * per_class * rows.width <= PROVABLE_WEIGHTS
