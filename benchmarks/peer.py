@@ -1,10 +1,5 @@
-"""The gradient peer: the same network trained in PyTorch with straight-through estimators.
+"""The PyTorch baseline: the same network, trained with straight-through estimators."""
 
-As a program, `python -m benchmarks.peer DATA WEIGHTS [SETTINGS]` trains on a contest file.
-"""
-
-import json
-import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +8,8 @@ import torch
 
 @dataclass(frozen=True)
 class PeerSettings:
+    """The settings of Adam with a cosine decay, on the cross-entropy of the votes."""
+
     steps: int = 1000
     batch: int = 256
     rate: float = 0.1
@@ -26,6 +23,7 @@ class PeerSettings:
 def train_peer(
     inputs: np.ndarray, labels: np.ndarray, settings: PeerSettings, seed: int, per_class: int = 15
 ) -> np.ndarray:
+    """Return weights of -1 and +1, with a line for each perceptron."""
     torch.manual_seed(seed)
     x, y = torch.tensor(inputs, dtype=torch.float32), torch.tensor(labels, dtype=torch.long)
     classes, width = int(labels.max()) + 1, x.shape[1]
@@ -59,9 +57,3 @@ def train_peer(
         with torch.no_grad():
             latent.clamp_(-1, 1)
     return np.where(latent.detach().numpy().T > 0, 1, -1).astype(np.int8)
-
-
-if __name__ == "__main__":
-    data = np.loadtxt(sys.argv[1], dtype=np.int8)
-    chosen = PeerSettings(**json.loads(sys.argv[3])) if sys.argv[3:] else PeerSettings()
-    np.savetxt(sys.argv[2], train_peer(data[:, :-1], data[:, -1], chosen, seed=0), fmt="%d")
