@@ -80,7 +80,9 @@ class Plan:
         source of heat, so batches grow as the temperature falls.
         """
         affordable = seconds / self.sweep_seconds(1)
-        rows = min(self.most_rows, self.batch_factor * math.sqrt(affordable), affordable / FEWEST_SWEEPS)
+        rows = min(
+            self.most_rows, self.batch_factor * math.sqrt(affordable), affordable / FEWEST_SWEEPS
+        )
         return math.ceil(rows * (FIRST_SHARE ** (1 - cooled) if self.fresh else 1))
 
 
@@ -135,7 +137,11 @@ def horizon_of(settings: Settings, rows: Rows) -> int:
     """
     annealed = not settings.back_end or (settings.start == "anneal" and settings.free != "all")
     suits = annealed and settings.network == "binary" and (settings.noise or settings.warp)
-    return 2 * (settings.margin or 0) + 3 if suits and scarcity(rows, settings.warp) < PLENTIFUL else FAR
+    return (
+        2 * (settings.margin or 0) + 3
+        if suits and scarcity(rows, settings.warp) < PLENTIFUL
+        else FAR
+    )
 
 
 def with_defaults(settings: Settings, rows: Rows, has_images: bool = False) -> Settings:
