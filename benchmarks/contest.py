@@ -40,8 +40,8 @@ NOW, RELEASE = "this version", "0.2.0"
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 PEER_ROWS = 1_000_000
 PEERS: dict[str, dict[str, Any]] = {
-    TWO_IMAGES: {"steps": 8000, "batch": 1024, "rate": 0.03, "softness": 4},
-    TEN_IMAGES: {"steps": 8000, "batch": 512, "rate": 0.03, "spread": 0.5, "centring": 0.97},
+    TWO_IMAGES: {"steps": 12_000, "batch": 512, "rate": 0.03, "noise": 0.02},
+    TEN_IMAGES: {"steps": 12_000, "batch": 512, "rate": 0.03, "spread": 0.5, "centring": 0.7},
 }
 
 
@@ -279,7 +279,7 @@ def sections(store: Store) -> Iterator[Section]:
     )
     yield Section(
         "How well does a network on plain pixels read digits?",
-        "15 perceptrons a class on MNIST's 784 pixels, with warps, scored on its 10,000 test images.",
+        "15 perceptrons a class on the 784 pixels, with warps, scored on MNIST's test images.",
         run_rows(store, "pixels"),
     )
     yield Section(

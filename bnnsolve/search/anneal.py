@@ -18,7 +18,7 @@ from bnnsolve.search.schedule import cycles
 from bnnsolve.search.team import Team
 
 SWEEPS = 3  # over the perceptrons, before the rows are drawn afresh
-WARPING_SHARE = 0.05  # of the time
+WARPING_SHARE = 0.07  # of the time
 QUENCH_SWEEPS = 3
 LONGEST_QUENCH = 0.15  # as a share of a cycle
 GRACE = 0.3  # seconds for which a quench may go on after the time is up

@@ -14,11 +14,10 @@ from bnnsolve.search.objective import FAR
 from bnnsolve.search.packed import Perceptrons, Rows, pack, unpack
 from bnnsolve.search.team import Team
 
-HOTTEST, COLDEST = 1.6e-3, 1.4e-4  # for each row, times the root of the width
+HOTTEST, COLDEST = 1.1e-2, 1e-3  # for each row, times the width
 LEAST_HOTTEST, LEAST_COLDEST = 1.5, 0.15  # costs are whole numbers, however few the rows are
 SHARPENED = 0.7  # the share of the cooling in which the horizon closes in from twice as far
-PASSES = 2
-PAIRS = 400  # about so many are offered in one sweep
+FEWEST_PAIRS, ROWS_PER_PAIR = 400, 40  # offered in one sweep; a larger batch pays for more
 FEW_ROWS = 4096  # leaving out those that are far from their margin would save nothing
 
 SAMPLE = 2048  # rows on which inputs are compared
@@ -93,16 +92,18 @@ class BinaryMoves:
         """Offer flips to each perceptron of these classes."""
         per_class, horizon, temperature = len(perceptrons.signs) // rows.classes, self.horizon, 0.0
         if cooled is not None:
-            # A flip turns about one output in the root of the width, so costs scale the same way.
-            per_row = HOTTEST * (COLDEST / HOTTEST) ** cooled / math.sqrt(rows.width)
+            # The more inputs there are, the less a single weight matters.
+            per_row = HOTTEST * (COLDEST / HOTTEST) ** cooled / rows.width
             least = LEAST_HOTTEST * (LEAST_COLDEST / LEAST_HOTTEST) ** cooled
             temperature = max(least, per_row * team.rows)
             horizon = min(FAR, round(horizon * max(1, 2 - cooled / SHARPENED)))
         # Votes drift by about the root of their number while a class is visited.
         depth = per_class if team.rows < FEW_ROWS else math.ceil(math.sqrt(per_class) / 2)
-        offered = np.random.default_rng(seed).random(len(self.flips)) * len(self.flips) < PAIRS
+        share = max(FEWEST_PAIRS, team.rows / ROWS_PER_PAIR) / len(self.flips)
+        offered = np.random.default_rng(seed).random(len(self.flips)) < share
         flips = self.flips[offered | (self.flips[:, 0] == self.flips[:, 1])]
-        rule = Rule(self.margin, horizon, temperature, flips, PASSES, depth)
+        passes = 2 if len(rows.words) == 1 else 1  # A second one is cheap only on narrow rows.
+        rule = Rule(self.margin, horizon, temperature, flips, passes, depth)
         return sweep(rows, perceptrons, votes, classes, rule, seed, halt, team)
 
 

@@ -10,7 +10,7 @@ from bnnsolve.search.augment import Augmenter, count_repeats
 from bnnsolve.search.moves import BinaryMoves, Moves, list_flips
 from bnnsolve.search.objective import Objective, Scored
 from bnnsolve.search.packed import Rows, join
-from bnnsolve.search.schedule import Plan, horizon_of
+from bnnsolve.search.schedule import Plan, horizon_of, seconds_for_neighbours
 from bnnsolve.search.settings import Settings
 from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.sparse_jitter import Jitter, whole_columns
@@ -18,7 +18,6 @@ from bnnsolve.search.sparse_moves import SparseMoves
 
 STOCK = 2  # warped rows that are kept, for each row of the largest batch
 LEAST_STOCK = 100_000
-NEIGHBOURS_SHARE = 0.2  # of the annealer's time, at most, for finding the rows to blend with
 
 
 @dataclass(frozen=True)
@@ -43,15 +42,18 @@ class Problem:
         plan = Plan.of(settings, rows, int(repeats.sum()))
         batch, margin = plan.batch(plan.seconds, 1), settings.margin or 0
 
-        noise, blend, patience = (
-            settings.noise or 0,
-            settings.blend or 0,
-            NEIGHBOURS_SHARE * plan.seconds,
-        )
+        noise, blend = settings.noise or 0, settings.blend or 0
         encoder, is_sparse = examples.encoder, settings.network == "sparse"
         groups = whole_columns(encoder) if is_sparse else encoder.groups
         augmenter = Augmenter.of(
-            rows, groups, noise, blend, rng, settings.emphasis, repeats, patience
+            rows,
+            groups,
+            noise,
+            blend,
+            rng,
+            settings.emphasis,
+            repeats,
+            seconds_for_neighbours(settings),
         )
         if settings.jitter:
             augmenter.jitter = Jitter.of(encoder, settings.jitter, rng)

@@ -21,11 +21,13 @@ FIRST_CYCLE, CYCLE_GROWTH = 3.0, 8  # in seconds, and from one cycle to the next
 BATCH_FACTORS = {"binary": 40, "sparse": 12}
 FEWEST_SWEEPS = 60  # that the time allows over the largest batch
 FIRST_SHARE = 0.2  # of the last batch's rows, in the first
+FEWEST_PER_CLASS = 10  # rows in the largest batch
 MOST_ROWS = 600_000  # in a batch
 MOST_COPIES = 400  # of one row, in one batch
 MOST_OUTPUTS = 100_000_000  # rows times perceptrons, in one batch
 MOST_WORDS = 4_000_000  # of a batch, at 8 bytes each
 
+NOISE_ON_WARPS = 0.03  # where a class has fewer images than inputs
 BLEND = 0.3
 LONGEST_BLEND_SETUP = 0.7  # nominal seconds
 WARPED_WORTH = 10  # an image with its warps counts as this many rows
@@ -80,9 +82,8 @@ class Plan:
         source of heat, so batches grow as the temperature falls.
         """
         affordable = seconds / self.sweep_seconds(1)
-        rows = min(
-            self.most_rows, self.batch_factor * math.sqrt(affordable), affordable / FEWEST_SWEEPS
-        )
+        rows = min(self.batch_factor * math.sqrt(affordable), affordable / FEWEST_SWEEPS)
+        rows = min(self.most_rows, max(rows, FEWEST_PER_CLASS * self.classes))
         return math.ceil(rows * (FIRST_SHARE ** (1 - cooled) if self.fresh else 1))
 
 
@@ -107,6 +108,11 @@ def annealing_seconds(settings: Settings) -> float:
     """Return how long the annealer is expected to run."""
     counted = settings.rounds * SECONDS_PER_ROUND if settings.rounds else math.inf
     return min(counted, settings.seconds * annealing_share(settings))
+
+
+def seconds_for_neighbours(settings: Settings) -> float:
+    """Return how long it may take to find the rows to blend with."""
+    return min(LONGEST_BLEND_SETUP, annealing_seconds(settings) / 5)
 
 
 def scarcity(rows: Rows, warp: float | None = None) -> float:
@@ -148,20 +154,19 @@ def with_defaults(settings: Settings, rows: Rows, has_images: bool = False) -> S
     """Fill in whatever the user left open. Scarce rows call for more regularisation."""
     per_class, scarce = settings.per_class or DEFAULT_PER_CLASS, scarcity(rows)
     # A request for no noise is a request for the plain rows, unless warps are asked for too.
-    warp = round(min(1.2, max(0.5, 0.8 * scarce)), 2) if settings.noise != 0 else 0.0
+    warp = round(min(1.5, max(0.5, 0.8 * scarce)), 2) if settings.noise != 0 else 0.0
     warp = (warp if settings.warp is None else settings.warp) if has_images else 0.0
     noise = settings.noise
     if noise is None:
-        noise = (
-            round(min(0.1, max(0.0, 0.08 * (scarce - 0.35))), 3) if warp else default_noise(rows)
-        )
+        noise = (NOISE_ON_WARPS if scarce > 1 else 0.0) if warp else default_noise(rows)
     blend = settings.blend
     if blend is None:
-        affordable = min(LONGEST_BLEND_SETUP, annealing_seconds(settings) / 5)
+        affordable = seconds_for_neighbours(settings)
         blend = BLEND if noise and not warp and seconds_to_find(rows) < affordable else 0.0
     margin = settings.margin
     if margin is None:
-        margin = max(1, round(min(5, max(2, 4.6 * scarcity(rows, warp))) * per_class / 15))
+        least, most = (1, 3) if warp else (2, 5)
+        margin = max(1, round(min(most, max(least, 4.6 * scarcity(rows, warp))) * per_class / 15))
     symmetry = settings.symmetry
     if symmetry is None:
         symmetry = rows.classes * per_class * rows.width <= PROVABLE_WEIGHTS

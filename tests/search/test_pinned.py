@@ -7,7 +7,7 @@ import pytest
 from stored_runs import STORED
 
 PINS = {
-    "anneal --rounds 6 --workers 2": "3b7c8cc34813740a",
+    "anneal --rounds 6 --workers 2": "46a10d9476df823a",
     "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "1f1e96ac4e976e93",
     "cpsat --rounds 8 --workers 2 --start random": "f3f7aca7a86b6361",
     "maxsat --rounds 8 --workers 1 --start random": "fbcfb35f32db6b70",
