@@ -1,9 +1,8 @@
-"""Reading text, and writing files so that a crash never leaves half of one."""
+"""Reading files, and writing them so that a crash never leaves half of one."""
 
 import glob
 import gzip
 import hashlib
-import io
 import json
 import os
 import time
@@ -12,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -25,36 +24,18 @@ Stored = TypeVar("Stored")
 Content = str | bytes | Iterable[str]
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    try:
-        with _open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig") as text:
-            yield text
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8 (CSV UTF-8 in Excel)") from None
-
-
-@contextmanager
-def _open_bytes(path: Path) -> Iterator[Any]:
+def read_bytes(path: Path, most: int = -1) -> bytes:
+    """Read at most so many bytes of a file, which is unpacked if it is gzipped."""
     try:
         with (gzip.open if is_gzipped(path) else open)(path, "rb") as file:
-            yield file
+            return bytes(file.read(most))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from None
 
 
-def read_bytes(path: Path, most: int = -1) -> bytes:
-    with _open_bytes(path) as file:
-        return bytes(file.read(most))
-
-
 def is_gzipped(path: Path) -> bool:
+    """Say whether a file's name marks it as gzipped."""
     return path.suffix.lower() == ".gz"
-
-
-def read_text(path: Path) -> str:
-    with open_text(path) as file:
-        return file.read()
 
 
 def decode_json(
