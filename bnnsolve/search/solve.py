@@ -14,6 +14,7 @@ from bnnsolve.progress import Listener, Stop, ignore
 from bnnsolve.search.anneal import Annealer
 from bnnsolve.search.augment import Augmenter
 from bnnsolve.search.budget import Budget
+from bnnsolve.search.crew import Crew
 from bnnsolve.search.history import History
 from bnnsolve.search.limits import check_search
 from bnnsolve.search.lns import Loop, compile_loop
@@ -64,7 +65,7 @@ def solve(
             share = annealing_share(settings)
             part = budget.part(max(1e-6, share * budget.seconds - budget.elapsed))
             report = functools.partial(history.note, "anneal", (0, share))
-            annealer = Annealer(problem, threads, part, rng, report, history.best)
+            annealer = Annealer(problem, Crew(threads), part, rng, report, history.best)
             annealer.run(coolness=REHEAT if start else 0.0)
             history.details["rows_swept"] = annealer.rows_swept
             history.close_stage()
