@@ -32,7 +32,7 @@ FAITHFUL = 0.85  # the least share of the goals' weight that a batch should hold
 MEMORY = 0.95  # of a kind's gain and effort, from one subproblem to the next
 EXPLORATION = 0.2  # the share of subproblems whose kind is drawn evenly
 FRESH_SHARE = 0.9  # of the budget, on fresh rows
-FIRST_ROWS, LAST_ROWS = 3000, 100_000  # in a fresh batch
+FIRST_ROWS, LAST_ROWS = 15_000, 400_000  # in a fresh batch
 
 
 class Proposal(NamedTuple):

@@ -1,6 +1,7 @@
 """Which weights a subproblem sets free. A new kind of neighbourhood is one function here."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from bnnsolve.search.objective import Objective, Scored
 from bnnsolve.search.packed import unpack
 from bnnsolve.search.survey import Survey, Surveyor, step_gains
 
-CANDIDATES_PER_CHOICE = 2
 JITTER = 0.7  # without it, a local optimum would offer the same subproblems for ever
 THRESHOLD_STEPS = 2  # each way, when a rule is edited
 SAMPLED_ROWS = 1000  # of those that gain from a perceptron's vote, and of those that lose by it
@@ -47,35 +47,40 @@ Picked = tuple[Neighbourhood, Survey]
 Picker = Callable[[Situation, int], Picked]
 
 
-def one_perceptron(situation: Situation, size: int) -> Picked:
-    """Free promising weights of one perceptron, or of as few as have that many."""
-    return _promising_flips(situation, size, perceptrons=1)
+def promising_flips(situation: Situation, size: int, perceptrons: int | None) -> Picked:
+    """Free the most promising weights of so many binary perceptrons, or else one in each of many.
+
+    With several perceptrons, one can make up for another's move.
+    """
+    width = situation.objective.rows.width
+    survey, weights = situation.look_at(max(min(perceptrons or size, size), -(-size // width)))
+    gains = step_gains(situation.objective.rows, survey)
+    to_minus, to_plus = gains[:, 0, 1] + gains[:, 1, 0], gains[:, 0, 0] + gains[:, 1, 1]
+    costs = situation.jittered(-np.where(weights > 0, to_minus, to_plus))
+    # Rank by rank across the perceptrons, so that each has its share of the free weights.
+    positions = np.argsort(costs, axis=1, kind="stable").T.ravel()[:size]
+    lines = np.arange(len(positions)) % len(weights)
+    return Neighbourhood.of_flips(weights, survey.numbers, lines, positions), survey
 
 
-def two_perceptrons(situation: Situation, size: int) -> Picked:
-    """Free promising weights of two perceptrons, so that one can make up for the other's move."""
-    return _promising_flips(situation, size, perceptrons=2)
-
-
-def scattered_flips(situation: Situation, size: int) -> Picked:
-    """Free the most promising weight of each of many perceptrons. The votes are linear in these."""
-    if size > (perceptrons := len(situation.now.perceptrons.signs)):
-        return _promising_flips(situation, size, perceptrons)
-    survey, weights = situation.look_at(CANDIDATES_PER_CHOICE * size)
-    costs = _flip_costs(situation, survey, weights)
-    lines = np.argsort(costs.min(axis=1), kind="stable")[:size]
-    area = Neighbourhood.of_flips(weights, survey.numbers, lines, costs[lines].argmin(axis=1))
-    return area, survey.of(area.perceptrons)
-
-
-def edited_rule(situation: Situation, size: int) -> Picked:
-    """Free promising conditions of one sparse perceptron, and its threshold."""
-    return _promising_conditions(situation, size, perceptrons=1)
-
-
-def two_rules(situation: Situation, size: int) -> Picked:
-    """Free promising conditions of two sparse perceptrons, so that they can trade rows."""
-    return _promising_conditions(situation, size, perceptrons=2)
+def promising_conditions(situation: Situation, size: int, perceptrons: int) -> Picked:
+    """Free the most promising conditions of so many sparse perceptrons, and their thresholds."""
+    objective, width = situation.objective, situation.objective.rows.width
+    survey, all_weights = situation.look_at(max(perceptrons, -(-size // (2 * width))))
+    rules, share = [], -(-size // len(all_weights))
+    for number, weights, (down, up) in zip(
+        survey.numbers, all_weights, step_gains(objective.rows, survey), strict=True
+    ):
+        # A condition may come or go alone, or together with a step of the threshold.
+        added = np.maximum(up, down[::-1]) - objective.price
+        removed = np.maximum(down, up[::-1]) + objective.price
+        gains = np.where([weights < 0, weights > 0], removed, added)
+        ranked = np.argsort(situation.jittered(-gains).ravel(), kind="stable")
+        opposed = np.concatenate([weights > 0, weights < 0])  # The rule has the opposite condition.
+        values, positions = np.divmod(ranked[~opposed[ranked]][:share], width)
+        steps = THRESHOLD_STEPS, THRESHOLD_STEPS
+        rules.append(Rule(number, weights, positions, 2 * values - 1, *steps))
+    return Neighbourhood.of_rules(rules), survey
 
 
 def new_rule(situation: Situation, size: int) -> Picked:
@@ -95,45 +100,17 @@ def new_rule(situation: Situation, size: int) -> Picked:
 
 
 PICKERS: dict[Kind, dict[str, Picker]] = {
-    "binary": {"perceptron": one_perceptron, "pair": two_perceptrons, "flips": scattered_flips},
-    "sparse": {"perceptron": edited_rule, "pair": two_rules, "rule": new_rule},
+    "binary": {
+        "perceptron": partial(promising_flips, perceptrons=1),
+        "pair": partial(promising_flips, perceptrons=2),
+        "flips": partial(promising_flips, perceptrons=None),
+    },
+    "sparse": {
+        "perceptron": partial(promising_conditions, perceptrons=1),
+        "pair": partial(promising_conditions, perceptrons=2),
+        "rule": new_rule,
+    },
 }
-
-
-def _promising_flips(situation: Situation, size: int, perceptrons: int) -> Picked:
-    width = situation.objective.rows.width
-    survey, weights = situation.look_at(max(perceptrons, -(-size // width)))
-    # Rank by rank across the perceptrons, so that each has its share of the free weights.
-    ranked = np.argsort(_flip_costs(situation, survey, weights), axis=1, kind="stable")
-    positions = ranked.T.ravel()[:size]
-    lines = np.arange(len(positions)) % len(weights)
-    area = Neighbourhood.of_flips(weights, survey.numbers, lines, positions)
-    return area, survey.of(area.perceptrons)
-
-
-def _flip_costs(situation: Situation, survey: Survey, weights: Signs) -> Floats:
-    gains = step_gains(situation.objective.rows, survey)
-    to_minus, to_plus = gains[:, 0, 1] + gains[:, 1, 0], gains[:, 0, 0] + gains[:, 1, 1]
-    return situation.jittered(-np.where(weights > 0, to_minus, to_plus))
-
-
-def _promising_conditions(situation: Situation, size: int, perceptrons: int) -> Picked:
-    objective, width = situation.objective, situation.objective.rows.width
-    survey, all_weights = situation.look_at(max(perceptrons, -(-size // (2 * width))))
-    rules, share = [], -(-size // len(all_weights))
-    for number, weights, (down, up) in zip(
-        survey.numbers, all_weights, step_gains(objective.rows, survey), strict=True
-    ):
-        # A condition may come or go alone, or together with a step of the threshold.
-        added = np.maximum(up, down[::-1]) - objective.price
-        removed = np.maximum(down, up[::-1]) + objective.price
-        gains = np.where([weights < 0, weights > 0], removed, added)
-        ranked = np.argsort(situation.jittered(-gains).ravel(), kind="stable")
-        opposed = np.concatenate([weights > 0, weights < 0])  # The rule has the opposite condition.
-        values, positions = np.divmod(ranked[~opposed[ranked]][:share], width)
-        steps = THRESHOLD_STEPS, THRESHOLD_STEPS
-        rules.append(Rule(number, weights, positions, 2 * values - 1, *steps))
-    return Neighbourhood.of_rules(rules), survey
 
 
 def _conjunction(situation: Situation, survey: Survey, size: int) -> Ints:

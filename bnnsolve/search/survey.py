@@ -22,13 +22,6 @@ class Survey(NamedTuple):
     slacks: Shorts  # a perceptron fires where its slack is at least 0
     gains: Shorts  # what the row gains if the perceptron fires, while the others stay as they are
 
-    def of(self, numbers: Ints) -> "Survey":
-        """Return the lines of these perceptrons alone."""
-        if len(numbers) == len(self.numbers):
-            return self
-        lines = self.numbers.searchsorted(numbers)
-        return Survey(numbers, self.slacks[lines], self.gains[lines])
-
 
 @dataclass
 class Surveyor:
