@@ -27,17 +27,13 @@ class Candidate(Struct, frozen=True):
     per_class: int | None
     margin: int | None
     noise: float | None
+    blend: float | None
     jitter: float | None
     price: float | None
+    bytes: int
     accuracy: float
-    loss: float  # by which the winner is chosen
-    chosen: bool
-
-    @staticmethod
-    def of(settings: Settings, accuracy: float, loss: float, chosen: bool) -> "Candidate":
-        """Return the candidate that has these settings."""
-        tried = (getattr(settings, name) for name in Candidate.__struct_fields__[:-3])
-        return Candidate(*tried, round(accuracy, 2), round(loss, 4), chosen)  # type: ignore[call-arg]
+    loss: float  # the least one wins
+    chosen: bool = False
 
 
 class Restart(Struct, frozen=True):

@@ -5,24 +5,25 @@ Each candidate is annealed briefly on some of the rows, and judged on the others
 
 import math
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from bnnsolve.arrays import Floats, Ints
 from bnnsolve.encoding.examples import Examples
+from bnnsolve.export.size import size_in_bytes
 from bnnsolve.model import Model
 from bnnsolve.progress import Listener, Progress, Stop
 from bnnsolve.search.budget import SECONDS_PER_ROUND
 from bnnsolve.search.packed import Rows, count_votes, pack_network
 from bnnsolve.search.result import SearchResult
-from bnnsolve.search.schedule import Plan, with_defaults
+from bnnsolve.search.schedule import Plan
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 from bnnsolve.search.solve import compile_annealer, solve
-from bnnsolve.search.sparse_defaults import STYLES, binary_size, with_style
+from bnnsolve.search.sparse_defaults import STYLES, Style, binary_size, with_style
 from bnnsolve.tables.splits import k_folds, sequence_groups
 from bnnsolve.training.calibration import calibrate
 from bnnsolve.training.dataset import Dataset
@@ -35,6 +36,8 @@ FOLDS = 4
 ENOUGH_ROWS = 1500  # to judge by: no further fold is tried once there are so many
 LEAST_ROWS, MOST_ROWS = 40, 30_000  # that take part
 LEAST_SWEEPS, ROWS_PER_CLASS = 5, 30  # a trial that cannot afford these would mislead
+LOSS_OF_DOUBLING = 0.001  # of the size
+COMPARED = ("network", "per_class", "margin", "noise", "blend", "jitter", "price")
 
 
 class Validation(NamedTuple):
@@ -59,70 +62,84 @@ class Selection:
 class Trial(NamedTuple):
     """A trial is one candidate's search on one fold."""
 
+    model: Model
     result: SearchResult
     validation: Validation
+
+
+Option = Style | None  # None stands for a binary network
+Fold = tuple[Ints, Ints]  # the rows to fit, and the rows to judge by
 
 
 def select(dataset: Dataset, settings: Settings, listener: Listener, stop: Stop) -> Selection:
     """Settle whatever the user left open. The contest's rows have nothing to settle."""
     if settings.network != "sparse" and dataset.examples().encoder.is_contest:
         return Selection(replace(settings, network="binary"))
-    sample = _sample(len(dataset.table), settings.seed)
-    options = list(dict.fromkeys(_options(dataset, settings)))
-    for option in options:
-        compile_annealer(option)
-    began = time.perf_counter()
-    examples = [_examples_for(dataset, option) for option in options]
-    folds = _folds(dataset, examples[0].labels, sample, settings.seed)
-    share = SHARE if len(options) > 1 else LONE_SHARE
-    count, folds, brief = _afford(settings, share, options, folds, examples[0])
-    if not folds:
-        return Selection(options[0], _statement(settings, options[0], []))
+    sample = _sample(dataset, settings.seed)
+    options = _distinct_options(dataset, settings, sample)
+    for filled in options.values():
+        compile_annealer(filled)
 
-    def run(task: int) -> Trial:
-        fold, number = divmod(task, count)
-        plain = replace(options[number], engine="anneal", workers=1, time=brief.time)
-        trial = replace(plain, rounds=brief.rounds, seed=(settings.seed + fold) % 2**63)
-        return _try(examples[number], trial, *folds[fold], stop)
-
+    began, folds = time.perf_counter(), _folds(dataset, sample, settings.seed)
+    count, turns, brief = _afford(dataset, settings, [*options.values()], len(folds))
+    tasks = [(option, fold) for fold in folds[:turns] for option in [*options][:count]]
     trials: list[Trial] = []
     with ThreadPoolExecutor(settings.workers) as threads:
-        for trial in threads.map(run, range(count * len(folds))):
+        for trial in threads.map(lambda task: _try(dataset, brief, *task, stop), tasks):
+            if trial.result.interrupted and trials:
+                break
             trials.append(trial)
-            listener(Progress(len(trials) / (count * len(folds)), "validate"))
-    pooled = [_pool(trials[number::count]) for number in range(count)]
-    losses = [_loss(validation) for validation in pooled]
-    winner = int(np.argmin(losses))
-    candidates = [
-        Candidate.of(
-            trials[number].result.settings,
-            _accuracy(pooled[number]),
-            losses[number],
-            number == winner,
-        )
-        for number in range(count)
-    ]
-    chosen, first = options[winner], trials[winner].result
-    if math.isfinite(settings.seconds) and not settings.rounds:
+            listener(Progress(len(trials) / len(tasks), "validate"))
+    # After a stop, candidates are compared on the folds that all of them finished.
+    if len(trials) > count:
+        del trials[len(trials) // count * count :]
+    by_option = [trials[number::count] for number in range(min(count, len(trials)))]
+    candidates = [_judge(own) for own in by_option]
+    winner = min(range(len(candidates)), key=lambda number: candidates[number].loss, default=0)
+
+    option = [*options][winner]
+    chosen = _settings_for(settings, option, _examples_for(dataset, option))
+    if math.isfinite(settings.seconds):
         left = settings.seconds - (time.perf_counter() - began)
         chosen = replace(chosen, time=max(left, settings.seconds / 10))
-    model = Model(first.network, examples[winner].encoder) if first.improved else None
-    return Selection(
-        chosen, _statement(settings, chosen, candidates), candidates, pooled[winner], model
-    )
+    statement = _statement(settings, chosen, candidates, winner)
+    if not trials:
+        return Selection(chosen, statement)
+    candidates[winner] = structs.replace(candidates[winner], chosen=True)
+    first = by_option[winner][0]
+    model = first.model if first.result.improved else None
+    return Selection(chosen, statement, candidates, _pool(by_option[winner]), model)
 
 
-def _sample(count: int, seed: int) -> Ints:
+def _sample(dataset: Dataset, seed: int) -> Ints:
     """Return the numbers of the rows that take part."""
-    return np.sort(np.random.default_rng(seed).permutation(count)[:MOST_ROWS])
+    counted = np.flatnonzero(weights_of(dataset.examples(), None))
+    return np.sort(np.random.default_rng(seed).permutation(counted)[:MOST_ROWS])
 
 
-def _examples_for(dataset: Dataset, settings: Settings) -> Examples:
-    return dataset.examples("sparse" if settings.network == "sparse" else "binary")
+def _examples_for(dataset: Dataset, option: Option, rows: Ints | None = None) -> Examples:
+    """Return all or some of the rows, encoded for this kind of network."""
+    whole = dataset.examples("sparse" if option else "binary")
+    if rows is None:
+        return whole
+    weights, images = (
+        None if part is None else part[rows] for part in (whole.row_weights, whole.images)
+    )
+    return Examples(whole.inputs[rows], whole.labels[rows], whole.encoder, weights, images)
 
 
-def _options(dataset: Dataset, settings: Settings) -> Iterator[Settings]:
-    """Yield the settings that are worth a trial, with the likeliest winner first."""
+def _packed(examples: Examples) -> Rows:
+    return Rows.of(examples.inputs, examples.labels, len(examples.encoder.classes.names))
+
+
+def _settings_for(settings: Settings, option: Option, examples: Examples) -> Settings:
+    if option:
+        return with_style(settings, option, examples.encoder, _packed(examples))
+    return replace(settings, network="binary")
+
+
+def _distinct_options(dataset: Dataset, settings: Settings, sample: Ints) -> dict[Option, Settings]:
+    """Return the options that the user's choices leave different, with the likeliest first."""
     binary, kind = dataset.examples(), settings.network
     if kind == "auto" and (settings.price is not None or settings.jitter is not None):
         kind = "sparse"
@@ -130,65 +147,58 @@ def _options(dataset: Dataset, settings: Settings) -> Iterator[Settings]:
         kind = "binary"
     elif kind == "auto" and binary.images is not None:
         kind = "sparse" if settings.max_bytes else "binary"
-    if kind != "binary":
-        examples = dataset.examples("sparse")
-        rows = Rows.of(examples.inputs, examples.labels, len(examples.encoder.classes.names))
-        for style in STYLES:
-            yield with_style(settings, style, examples.encoder, rows)
-    per_class = settings.per_class or DEFAULT_PER_CLASS
-    fits = not settings.max_bytes or binary_size(binary.encoder, per_class) <= settings.max_bytes
-    if kind == "binary" or (kind == "auto" and fits):
-        yield replace(settings, network="binary")
+    elif kind == "auto" and settings.max_bytes:
+        size = binary_size(binary.encoder, settings.per_class or DEFAULT_PER_CLASS)
+        kind = "sparse" if size > settings.max_bytes else kind
+    options: dict[Option, Settings] = {}
+    for option in {"auto": [*STYLES, None], "sparse": [*STYLES], "binary": [None]}[kind]:
+        filled = _settings_for(settings, option, _examples_for(dataset, option, sample))
+        if filled not in options.values():
+            options[option] = filled
+    return options
 
 
-def _folds(dataset: Dataset, labels: Ints, sample: Ints, seed: int) -> list[tuple[Ints, Ints]]:
-    """Return the rows to fit and the rows to judge by, for as many folds as are of use."""
-    groups, weights = sequence_groups(dataset.table), dataset.table.row_weights
-    sample = sample if weights is None else sample[weights[sample] > 0]
-    if len(np.unique(groups[sample])) < LEAST_ROWS:
+def _folds(dataset: Dataset, sample: Ints, seed: int) -> list[Fold]:
+    """Split the sample into as many folds as are of use. Equal sequences stay together."""
+    groups = sequence_groups(dataset.table)[sample]
+    if len(np.unique(groups)) < LEAST_ROWS:
         return []
-    folds = k_folds(labels[sample], groups[sample], FOLDS, seed)
+    folds = k_folds(dataset.examples().labels[sample], groups, FOLDS, seed)
     wanted = math.ceil(ENOUGH_ROWS * FOLDS / len(sample))
     return [(sample[fitted], sample[held]) for fitted, held in folds[:wanted]]
 
 
 def _afford(
-    settings: Settings,
-    share: float,
-    options: list[Settings],
-    folds: list[tuple[Ints, Ints]],
-    examples: Examples,
-) -> tuple[int, list[tuple[Ints, Ints]], Settings]:
-    """Return how many candidates to try, on which folds, and the budget of each trial."""
+    dataset: Dataset, settings: Settings, options: list[Settings], folds: int
+) -> tuple[int, int, Settings]:
+    """Return how many options to try, on how many folds, and the settings of each trial."""
     counted = (settings.rounds or math.inf) * SECONDS_PER_ROUND / (1 - SHARE)
+    share = SHARE if len(options) > 1 else LONE_SHARE
     seconds = min(MOST_SECONDS, share * min(counted, settings.seconds))
-    classes = len(examples.encoder.classes.names)
-    shape = Rows.of(examples.inputs[:1], examples.labels[:1], classes)
-    plan = Plan.of(with_defaults(replace(options[0], noise=0), shape), shape, 1)
-    least = max(SECONDS_PER_ROUND, LEAST_SWEEPS * plan.sweep_seconds(ROWS_PER_CLASS * classes))
+    shape = _packed(_examples_for(dataset, None, np.arange(1)))
+    plan = Plan.of(
+        replace(options[0], per_class=options[0].per_class or DEFAULT_PER_CLASS), shape, 1
+    )
+    least = max(
+        SECONDS_PER_ROUND, LEAST_SWEEPS * plan.sweep_seconds(ROWS_PER_CLASS * shape.classes)
+    )
     trials = int(seconds / least) * settings.workers
     count = min(len(options), trials)
-    folds = folds[: trials // count] if count else []
-    each = seconds / max(1, math.ceil(count * len(folds) / settings.workers))
+    folds = min(folds, trials // max(1, count))
+    each = seconds / max(1, math.ceil(count * folds / settings.workers))
+    brief = replace(settings, engine="anneal", workers=1)
     if settings.rounds:
-        return count, folds, replace(settings, rounds=max(1, round(each / SECONDS_PER_ROUND)))
-    return count, folds, replace(settings, time=each)
+        return count, folds, replace(brief, rounds=max(1, round(each / SECONDS_PER_ROUND)))
+    return count, folds, replace(brief, time=each)
 
 
-def _try(examples: Examples, settings: Settings, fitted: Ints, held: Ints, stop: Stop) -> Trial:
-    """Search on the fitted rows, and count the votes on the held ones."""
-    part = Examples(
-        examples.inputs[fitted],
-        examples.labels[fitted],
-        examples.encoder,
-        None if examples.row_weights is None else examples.row_weights[fitted],
-        None if examples.images is None else examples.images[fitted],
-    )
-    result, labels = solve(part, settings, stop=stop), examples.labels[held]
-    rows = Rows.of(examples.inputs[held], labels, result.network.architecture.classes)
-    votes = count_votes(rows, pack_network(result.network)).T.astype(np.int64)
-    weights = weights_of(examples, settings.class_weight)[held]
-    return Trial(result, Validation(votes, labels, weights))
+def _try(dataset: Dataset, settings: Settings, option: Option, fold: Fold, stop: Stop) -> Trial:
+    """Search on one side of a fold, and count the votes on the other."""
+    fitted, held = (_examples_for(dataset, option, rows) for rows in fold)
+    result = solve(fitted, _settings_for(settings, option, fitted), stop=stop)
+    votes = count_votes(_packed(held), pack_network(result.network)).T.astype(np.int64)
+    validation = Validation(votes, held.labels, weights_of(held, settings.class_weight))
+    return Trial(Model(result.network, fitted.encoder), result, validation)
 
 
 def weights_of(examples: Examples, class_weight: str | None) -> Floats:
@@ -207,27 +217,31 @@ def _pool(trials: list[Trial]) -> Validation:
     )
 
 
-def _accuracy(validation: Validation) -> float:
-    right = validation.votes.argmax(axis=1) == validation.labels
-    return float(100 * np.average(right, weights=validation.weights))
+def _judge(trials: list[Trial]) -> Candidate:
+    """Sum up one option's trials.
 
-
-def _loss(validation: Validation) -> float:
-    """Return the mean of the error rate and the Brier score, which varies less from row to row."""
-    votes, labels, weights = validation
-    misses = calibrate(*validation).probabilities(votes)
+    The loss is the mean of the error rate and the Brier score, which varies less from row to row.
+    A little is added for size, so that the smaller of two equals wins.
+    """
+    votes, labels, weights = _pool(trials)
+    error = float(np.average(votes.argmax(axis=1) != labels, weights=weights))
+    misses = calibrate(votes, labels, weights).probabilities(votes)
     misses[np.arange(len(labels)), labels] -= 1
-    brier = np.average((misses**2).sum(axis=1), weights=weights)
-    return float(1 - _accuracy(validation) / 100 + brier) / 2
+    brier = float(np.average((misses**2).sum(axis=1), weights=weights))
+    size, tried = size_in_bytes(trials[0].model), trials[0].result.settings
+    loss = (error + brier) / 2 + LOSS_OF_DOUBLING * math.log2(size)
+    options = {name: getattr(tried, name) for name in COMPARED}
+    return Candidate(
+        **options, bytes=size, accuracy=round(100 - 100 * error, 2), loss=round(loss, 5)
+    )
 
 
-def _statement(asked: Settings, chosen: Settings, candidates: list[Candidate]) -> str:
+def _statement(asked: Settings, chosen: Settings, candidates: list[Candidate], winner: int) -> str:
     """Say in one sentence what was chosen, and on what grounds."""
     if len(candidates) > 1:
-        best = next(candidate for candidate in candidates if candidate.chosen)
         return (
-            f"validation chose a {best.network} network among {len(candidates)} candidates, "
-            f"with {best.accuracy:.1f}% on training rows that it had not fitted"
+            f"validation chose a {chosen.network} network among {len(candidates)} candidates, "
+            f"with {candidates[winner].accuracy:.1f}% on training rows that it had not fitted"
         )
     if asked.network == "auto" and chosen.network == "sparse":
         return "chose a sparse network, with too few rows or too little time to compare others"
