@@ -89,7 +89,7 @@ def log_losses(path: Path, quick: bool) -> Figures:
     encoder, classes = examples.encoder, len(examples.encoder.classes.names)
     given = {"random_state": seed} | ({"rounds": 2} if quick else {})
     began = time.perf_counter()
-    model = train(dataset, settings_of(given, len(examples), classes)).model
+    model = train(dataset, settings_of(given, len(examples))).model
     seconds = time.perf_counter() - began
     forest = RandomForestClassifier(200, n_jobs=-1, random_state=seed)
     forest.fit(encoder.reals(dataset.table), examples.labels)

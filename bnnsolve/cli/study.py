@@ -61,9 +61,9 @@ class StudyOptions:
     folds: Annotated[
         str | None, option("K|loo", "Choose lambda by k-fold or leave-one-out.", SEARCH)
     ] = None
-    binary_rounds: Annotated[int, _count("Rounds of annealing for bnnsolve's own network.")] = (
-        StudySettings.binary_rounds
-    )
+    binary_rounds: Annotated[
+        int | None, _count("Of annealing, for bnnsolve's own network. [default: 12 to 30]")
+    ] = None
     seed: Seed = StudySettings.seed
     workers: Workers = None
 

@@ -269,7 +269,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             table = replace(table, row_weights=weights)
 
         dataset = Dataset(table.take(kept), parameters.columns_of(given, table.names[-1]))
-        result = train(dataset, parameters.settings_of(given, len(kept), len(classes)))
+        result = train(dataset, parameters.settings_of(given, len(kept)))
         stored = stored_model(labels.with_labels(result, classes), labels=labels.storable(classes))
         self._adopt(stored, classes, loaded=False)
         failure = result.search.solver_error

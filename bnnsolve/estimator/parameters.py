@@ -26,7 +26,8 @@ KINDS: dict[str, tuple[Any, str]] = {
     "types": (Mapping, "a dict from columns to types"),
     "bias": (bool, "True or False"),
 }
-FEWEST_ROUNDS, MOST_ROUNDS, VOTES_FOR_A_ROUND = 10, 60, 250
+# These keep a default fit within 2 s under 1,000 rows, and within 10 s above.
+FEWEST_ROUNDS, MOST_ROUNDS, ROWS_FOR_A_ROUND = 12, 60, 80
 
 
 def checked(parameters: Parameters) -> Parameters:
@@ -48,7 +49,7 @@ def checked(parameters: Parameters) -> Parameters:
     return given
 
 
-def settings_of(given: Parameters, rows: int, classes: int) -> Settings:
+def settings_of(given: Parameters, rows: int) -> Settings:
     """Return the search's settings. The default budget is counted, so that a seed repeats a fit."""
     names = {field.name for field in fields(Settings)}
     # A bool in the place of a number would have the kernels compiled anew.
@@ -58,8 +59,7 @@ def settings_of(given: Parameters, rows: int, classes: int) -> Settings:
     if isinstance(chosen.get("class_weight"), Mapping):
         del chosen["class_weight"]  # It is among the rows' weights.
     if "time" not in chosen:
-        wanted = rows * classes // VOTES_FOR_A_ROUND
-        chosen.setdefault("rounds", min(MOST_ROUNDS, max(FEWEST_ROUNDS, wanted)))
+        chosen.setdefault("rounds", min(MOST_ROUNDS, max(FEWEST_ROUNDS, rows // ROWS_FOR_A_ROUND)))
     chosen |= {"workers": cores_of(given), "seed": _seed(given)}
     return Settings(**chosen)
 

@@ -7,8 +7,7 @@ what runs there.
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from bnnsolve.progress import Listener
-from bnnsolve.progress import Stop as Stop
+from bnnsolve.progress import Listener, Stop
 
 Result = TypeVar("Result")
 

@@ -19,8 +19,9 @@ from bnnsolve.study.results import Point
 from bnnsolve.study.settings import ACTIVATIONS, StudySettings
 
 PENALTIES = {"weight_decay": WEIGHT_DECAY, "weight_elimination": WEIGHT_ELIMINATION}
-COARSE_POWERS = range(-6, -1)  # of ten; extended while the best lies at an end
+COARSE_POWERS = range(-6, -1)  # of ten; extended while the best is clearly at an end
 POWER_LIMITS = -9, 1
+CLEARLY = 0.995  # The best error is clearly so if it is below this share of every other.
 FINE_STEPS = -0.5, -0.25, 0.25, 0.5
 FASTEST_RATE = 0.01
 RATE_TIMES_NORM = 0.6
@@ -55,7 +56,7 @@ class Candidate:
 
 
 def with_defaults(settings: StudySettings, rows: TrainingRows) -> StudySettings:
-    """Return the settings with the task, the output and the rate filled in."""
+    """Return the settings with what they leave open filled in."""
     output = settings.output or ("softmax" if rows.classifies else "linear")
     # Long input vectors, large batches and squared errors make steep slopes.
     norm = float(np.square(rows.patterns.inputs).sum(axis=1).mean())
@@ -66,6 +67,7 @@ def with_defaults(settings: StudySettings, rows: TrainingRows) -> StudySettings:
         task="classification" if rows.classifies else "regression",
         output=output,
         rate=settings.rate or rate,
+        binary_rounds=settings.binary_rounds or min(30, max(12, len(rows.learning) // 125)),
     )
 
 
@@ -129,10 +131,10 @@ class Protocol:
         powers: list[float] = [*COARSE_POWERS]
         while powers:
             points |= self._measure(f"{title}, coarse search", rule, folds, powers)
-            beside = best() - 1, best() + 1
-            powers = [
-                p for p in beside if p not in points and POWER_LIMITS[0] <= p <= POWER_LIMITS[1]
-            ]
+            beside = {best() - 1, best() + 1} - points.keys()
+            least, *others = sorted(point.validation_error for point in points.values() if point)
+            clear = all(least < CLEARLY * other for other in others)
+            powers = [p for p in beside if clear and POWER_LIMITS[0] <= p <= POWER_LIMITS[1]]
         self.stages_done += 1
         points |= self._measure(
             f"{title}, fine search", rule, folds, [best() + step for step in FINE_STEPS]

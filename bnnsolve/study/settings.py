@@ -39,7 +39,7 @@ class StudySettings:
     restarts: int = 10
     runs: int = 3  # for each λ, unless there are folds
     folds: int | Literal["loo"] | None = None
-    binary_rounds: int = 40
+    binary_rounds: int | None = None  # of annealing; None: from the number of rows
     seed: int = 0
     workers: int = field(default_factory=all_cores)
 
@@ -48,7 +48,7 @@ class StudySettings:
             if (value := getattr(self, name)) not in (None, *choices):
                 raise InputError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
         for name, (least, most) in LIMITS.items():
-            if not least <= (value := getattr(self, name)) <= most:
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
                 raise InputError(f"`{name}` must be from {least} to {most:,}, not {value}")
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise InputError(f"`rate` must be above 0, not {self.rate}")
