@@ -52,6 +52,8 @@ def readable(column: Column, form: Form) -> Flags:
 
 
 def _amounts(column: Column) -> tuple[Readings, Floats, list[str]]:
+    if column.texts is not None and not column.words.any():
+        return Readings.of(column.texts), np.ones(len(column.texts)), [""] * len(column.texts)
     pairs = zip(column.spellings, column.words.tolist(), strict=True)
     amounts = [split_amount(text) if word else Amount(text) for text, word in pairs]
     digits, factors, units = zip(*amounts, strict=True)
@@ -76,7 +78,7 @@ def _in_unit(units: list[str], unit: str) -> Flags:
 
 def _numbers(table: Table, column: Column, trained: Measured | None) -> Measured:
     percent = trained is not None and trained.unit == "%"
-    if not (column.words.any() or column.two_readings or percent):
+    if not (column.words.any() or column.in_doubt or percent or column.declared in (POINT, COMMA)):
         return Measured(column.numbers, "", COMMA if column.decimal_comma else "")
     readings, factors, units = column.cached(_amounts)
     found, convention = _unit_of(readings, units), _decimal_mark(table, column, trained)

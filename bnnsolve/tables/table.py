@@ -40,7 +40,7 @@ class Column:
     texts: Strings | None = None  # None where the source held numbers.
     declared: str = ""  # One of `TYPES`, if the source or the user says so.
     decimal_comma: bool | None = None  # What the rest of the file suggests, if anything.
-    two_readings: bool = False  # Whether a number such as 1,234 depends on the decimal mark.
+    in_doubt: bool = False  # Whether the column itself fails to confirm how 1,234 was read.
     _cache: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @staticmethod
@@ -180,15 +180,16 @@ def text_columns(
         mark = not comma_separated
     numbers = readings.values(decimal_comma)
     twofold = (readings.point < readings.comma) | (readings.point > readings.comma)
+    chosen, other = np.isnan(readings[::-1] if decimal_comma else readings)
+    agrees, disagrees = other & ~chosen, chosen & ~other
     columns, start = [], 0
     for name, array in zip(arrays, encoded, strict=True):
         part = slice(start, start := start + len(array.dictionary))
         codes = _compact(to_numpy(array.indices), len(array.dictionary))
         # The texts are copied, since a slice would take the whole file's with it into a pickle.
         texts = pa.concat_arrays([distinct[part]])
-        columns.append(
-            Column(name, codes, numbers[part], texts, "", mark, bool(twofold[part].any()))
-        )
+        in_doubt = twofold[part].any() and (disagrees[part].any() or not agrees[part].any())
+        columns.append(Column(name, codes, numbers[part], texts, "", mark, bool(in_doubt)))
     return columns, decimal_comma
 
 
