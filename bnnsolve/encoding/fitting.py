@@ -34,6 +34,7 @@ from bnnsolve.tables.table import Column, Table
 
 MOST_VALUES = 5000  # Of one category. Rarer values share an input.
 ROWS_FOR_A_VALUE = 20_000  # In a long table, a value needs one row in this many for an input.
+FORCED_VALUES = 200  # So many get an input however rare, in a column that the user insists on.
 RARE_LETTER = 0.005  # A letter that is rarer than this at its position counts as missing.
 LABEL_NAMES = ("y", "label", "class", "target")
 FORMS: dict[Role, Form] = {Role.NUMBER: "number", Role.DATE: "date", Role.TIME: "time"}
@@ -169,15 +170,14 @@ def _fit_bits(table: Table, columns: Columns) -> list[Bit]:
         if count and not fixed:
             return []
         strict = len(inputs) == CONTEST_BITS or (low == -1 and like_contest)
-        return [
-            Bit(
-                column.name,
-                bool(column.counts[found > 0].sum() > column.counts[found <= 0].sum()),
-                strict,
-            )
-            for column, found in zip(inputs, values, strict=True)
-        ]
+        return [_fit_bit(column, strict) for column in inputs]
     return []
+
+
+def _fit_bit(column: Column, strict: bool) -> Bit:
+    values = column.truths(cells.BOOLEANS)
+    usual = column.counts[values > 0].sum() > column.counts[values <= 0].sum()
+    return Bit(column.name, bool(usual), strict)
 
 
 def _fit_columns(
@@ -230,20 +230,19 @@ def _fit_number(table: Table, column: Column, form: Form) -> tuple[Number | None
     mean, deviation = (
         mean_and_deviation(table, column, found) if span[0] < span[1] else (span[0], 1)
     )
-    whole = not (found % 1).any()
     number = Number(
         column.name,
         mean,
         deviation,
-        [mean],
-        missing,
-        form,
-        unit,
-        span,
-        whole,
-        convention,
-        column.declared,
-        gaps,
+        thresholds=[mean],
+        missing=missing,
+        form=form,
+        unit=unit,
+        span=span,
+        whole=not (found % 1).any(),
+        convention=convention,
+        declared=column.declared,
+        gaps=gaps,
     )
     return number, rows
 
@@ -258,13 +257,14 @@ def _fit_category(column: Column, forced: bool) -> Category | None:
     least = max(2, rows // ROWS_FOR_A_VALUE)
     # The values of one column take at most a quarter of the memory that encoded rows may have.
     most = min(MOST_VALUES, limits.MOST_ENCODED_BYTES // 4 // rows)
-    if len(kept) > (200 if forced else FEW_VALUES):
-        kept = [value for value in kept[:most] if counts[value] >= least] or kept[:200]
+    if len(kept) > (FORCED_VALUES if forced else FEW_VALUES):
+        kept = [value for value in kept[:most] if counts[value] >= least] or kept[:FORCED_VALUES]
     values = {*kept, *counts.keys() & {""}}
     spellings = {
         text: value for text, value in sorted(vocabulary.merged.items()) if value in values
     }
-    return Category(column.name, sorted(values), spellings, True, len(counts) - len(values))
+    pooled = len(counts) - len(values)
+    return Category(column.name, sorted(values), spellings, exact=True, pooled=pooled)
 
 
 def _fit_letters(column: Column) -> Letters:

@@ -13,9 +13,10 @@ import numpy as np
 
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells, limits
-from bnnsolve.tables.delimited import Line, gather, read_utf8
+from bnnsolve.tables.delimited import Line, gather
 from bnnsolve.tables.layout import ParseHints
 from bnnsolve.tables.table import Column, Table, check_names, text_columns
+from bnnsolve.tables.utf8 import read_utf8
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|%.*|[^\s,{}%]+""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}

@@ -134,11 +134,9 @@ def are_codes(column: Column) -> bool:
         patterns = cells.ZERO_LED, cells.LONG_CODE
         return any(pattern.fullmatch(text) for pattern in patterns for text in column.spellings)
     numbers = column.numbers[~column.missing]
-    if len(np.unique(numbers)) == len(numbers):
-        return False
     # A measurement that is written in two ways has many twins, and a version has few.
     twins = len(numbers) - len(np.unique(numbers))
-    return twins <= FEW_VALUES and Vocabulary.of(column).has_twins
+    return 0 < twins <= FEW_VALUES and Vocabulary.of(column).has_twins
 
 
 def _counts_rows(table: Table, column: Column) -> bool:

@@ -6,29 +6,26 @@ the first rows, from which the layout is judged, and the rest of any table that 
 
 import contextlib
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from bnnsolve.arrays import Ints
 from bnnsolve.errors import InputError
-from bnnsolve.files import is_gzipped, read_bytes
 from bnnsolve.tables import layout, limits
 from bnnsolve.tables.arrow import compute, strings, to_numpy
 from bnnsolve.tables.filler import is_footnote, without_filler
 from bnnsolve.tables.layout import ParseHints, Row
 from bnnsolve.tables.table import Column, Table, check_names, text_columns
+from bnnsolve.tables.utf8 import read_utf8
 
 ROWS_INSPECTED = 100
 BYTES_INSPECTED = 200_000  # So fewer rows are inspected if they are very long.
@@ -46,51 +43,6 @@ class Line(NamedTuple):
     def is_empty(self) -> bool:
         """A row is empty if its cells hold nothing but white space."""
         return not any(map(str.strip, self.cells))
-
-
-def read_utf8(path: Path, most_bytes: int | None = None) -> bytes:
-    """Return a text file, which may be gzipped, as lines of UTF-8 that end in line feeds."""
-    most_bytes = most_bytes or limits.MOST_BYTES
-    limits.check_bytes(path, path.stat().st_size, most_bytes)
-    if is_gzipped(path):
-        # Only unpacking tells the size, and seeking keeps none of it. Reading reports any damage.
-        with contextlib.suppress(OSError, EOFError, zlib.error), gzip.open(path) as packed:
-            limits.check_bytes(path, packed.seek(most_bytes + 1), most_bytes)
-    matches = charset_normalizer.from_bytes(
-        read_bytes(path),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=np.inf,  # A table is no prose, and may look as messy as it likes.
-        preemptive_behaviour=False,
-    )
-    # Nearly any bytes are valid Windows-1252, so it is the last choice.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    data = str(match).encode().removeprefix("\ufeff".encode())
-    if match is None or _is_binary(data[:4096]):
-        raise InputError(
-            f"{path}: not a table; give delimited text, .arff, .npz, .parquet or .xlsx"
-        )
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if (nul := data.find(0)) >= 0:
-        raise InputError(f"{path}, line {_line_at(data, nul)}: a NUL byte, so the file is damaged")
-    start = 0
-    while start + limits.MOST_ROW_BYTES < len(data):
-        if not (end := data.rfind(b"\n", start, start + limits.MOST_ROW_BYTES) + 1):
-            raise InputError(
-                f"{path}, line {_line_at(data, start)}: longer than the limit of "
-                f"{limits.MOST_ROW_BYTES / 1e6:g} MB; each example needs a line of its own"
-            )
-        start = end
-    return data
-
-
-def _is_binary(start: bytes) -> bool:
-    control = re.search(rb"[\1-\10\16-\32]", start)
-    return b"\0" in (start if control else start.partition(b"\n")[0])
-
-
-def _line_at(data: bytes, offset: int) -> int:
-    return data.count(b"\n", 0, offset) + 1
 
 
 def read_delimited(
@@ -202,11 +154,9 @@ def _read_regular(
         end -= 1
     line_count -= max(0, len(data) - end - 1)
     if b'"' in data:
-        padded = (
-            delimiter != " "
-            and b' "' in data
-            and re.search(rb'(?:^|[\n%b]) +"' % delimiter.encode(), data)
-        )
+        # Arrow keeps a quote that follows padding, and closes one that is open in the last line.
+        after_padding = rb'(?:^|[\n%b]) +"' % delimiter.encode()
+        padded = delimiter != " " and b' "' in data and re.search(after_padding, data)
         if padded or data.count(b'"', data.rfind(b"\n", 0, end) + 1) % 2:
             return None
     if width > WIDEST_FOR_ARROW or any(len(line.cells) != width for line in top):
@@ -221,7 +171,7 @@ def _read_regular(
     }
     # A block holds at least a few hundred rows, since each has a cost for every column.
     block = min(2**28, max(2**20, 500 * end // line_count))
-    for types in [texts | small] * (len(small) >= width - 1) + [texts]:
+    for types in (texts | small, texts) if len(small) >= width - 1 else (texts,):
         with contextlib.suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data)[:end],

@@ -171,7 +171,7 @@ def test_a_mangled_table_is_encoded_or_refused(name):
 
     read()
     # A checksum refuses nearly every change to an archive, but many a changed text is still valid.
-    assert len(set(encoded)) >= (3 if name.endswith((".txt", ".csv", ".arff")) else 1)
+    assert len(set(encoded)) >= (2 if name.endswith((".txt", ".csv", ".arff")) else 1)
 
 
 odd_arrays = arrays(

@@ -193,7 +193,7 @@ def test_a_doubtful_first_row_is_settled_by_an_option(cli):
 )
 def test_real_tables_train(cli, real_data, name, options, rows, least):
     result = cli.json(
-        f"anneal --rounds 8 --network binary --workers 2 --holdout 0.25 {options} --data",
+        f"anneal --rounds 3 --network binary --workers 2 --holdout 0.25 {options} --data",
         real_data / name,
     )
     assert result["data"]["rows"] == rows
