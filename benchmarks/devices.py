@@ -18,7 +18,8 @@ from bnnsolve.encoding.fitting import Columns
 from bnnsolve.export.c_header import c_header
 from bnnsolve.export.size import size_in_bytes
 from bnnsolve.search.settings import Settings
-from bnnsolve.tables.read import read_table, table_of
+from bnnsolve.tables.frames import table_of
+from bnnsolve.tables.read import read_table
 from bnnsolve.tables.splits import class_strata, k_folds
 from bnnsolve.tables.table import Table
 from bnnsolve.training.dataset import Dataset

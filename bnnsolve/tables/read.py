@@ -21,8 +21,6 @@ from bnnsolve.tables.frames import table_of
 from bnnsolve.tables.layout import ParseHints
 from bnnsolve.tables.table import Table
 
-__all__ = ["read_table", "table_of"]
-
 INPUT_ARRAYS = ("x", "x_train", "data", "features", "inputs", "images", "arr_0")
 LABEL_ARRAYS = ("y", "y_train", "target", "labels", "label", "arr_1")
 

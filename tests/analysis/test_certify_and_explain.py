@@ -25,7 +25,8 @@ from bnnsolve.model import Model
 from bnnsolve.network import Architecture, Network
 from bnnsolve.progress import Stop
 from bnnsolve.runs.store import open_model
-from bnnsolve.tables.read import read_table, table_of
+from bnnsolve.tables.frames import table_of
+from bnnsolve.tables.read import read_table
 
 STORED = REPOSITORY / "tests" / "stored" / "0.2.0"
 SHIPPED = REPOSITORY / "models" / "mnist2class.txt"

@@ -21,7 +21,8 @@ from bnnsolve.export.size import prices, size_in_bytes
 from bnnsolve.model import Model
 from bnnsolve.network import Architecture, Network
 from bnnsolve.runs.store import open_model
-from bnnsolve.tables.read import read_table, table_of
+from bnnsolve.tables.frames import table_of
+from bnnsolve.tables.read import read_table
 
 COMPILERS = {
     "unrolled": boards.HOST,

@@ -19,7 +19,7 @@ from bnnsolve.search.result import SearchReport
 from bnnsolve.search.schedule import cycles
 from bnnsolve.search.settings import PLAIN, Settings
 from bnnsolve.search.solve import solve
-from bnnsolve.tables.read import table_of
+from bnnsolve.tables.frames import table_of
 
 
 def examples_of(inputs, labels):

@@ -22,7 +22,8 @@ from bnnsolve.encoding.pixel_groups import choose_threshold, ward_groups
 from bnnsolve.errors import InputError
 from bnnsolve.runs.store import open_model
 from bnnsolve.tables import datasets, images
-from bnnsolve.tables.read import read_table, table_of
+from bnnsolve.tables.frames import table_of
+from bnnsolve.tables.read import read_table
 from bnnsolve.tables.sources import Source
 
 CONTEST = Columns(pixel_groups="contest")
