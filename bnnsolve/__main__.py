@@ -1,5 +1,6 @@
 """The process around the command line: its streams, and how it ends."""
 
+import gc
 import io
 import logging
 import os
@@ -15,6 +16,8 @@ def main() -> None:
     # A failure is one line, which Dask's logs would bury. Only this process is ours to quieten.
     logging.disable(logging.ERROR)
     warnings.filterwarnings("ignore", module="distributed")
+    # Imports make many objects and no garbage, so frequent collections would only slow them.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
@@ -32,6 +35,7 @@ def main() -> None:
         # What is still in the buffer would fail once more, and loudly, when Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1 if status or isinstance(error, BrokenPipeError) else f"error: {error.strerror}")
+    gc.freeze()  # spares the last collection
     sys.exit(status)
 
 
