@@ -27,7 +27,7 @@ MOST_COPIES = 400  # of one row, in one batch
 MOST_OUTPUTS = 100_000_000  # rows times perceptrons, in one batch
 MOST_WORDS = 4_000_000  # of a batch, at 8 bytes each
 
-NOISE_ON_WARPS = 0.03  # where a class has fewer images than inputs
+NOISE_ON_WARPS = 0.02
 BLEND = 0.3
 LONGEST_BLEND_SETUP = 0.7  # nominal seconds
 WARPED_WORTH = 10  # an image with its warps counts as this many rows
@@ -121,19 +121,22 @@ def scarcity(rows: Rows, warp: float | None = None) -> float:
     return float((count / (rows.classes * rows.width)) ** -0.25)
 
 
-def unseen_share(rows: Rows) -> float:
-    """Return the share of all the possible rows that these rows do not include."""
+def novelty(rows: Rows) -> float:
+    """Return 1 if most possible rows are unseen, falling to 0 as these cover half of them.
+
+    Noise and margins prepare a network for unseen rows. On a truth table they only cause mistakes.
+    """
     varying = np.bitwise_or.reduce(rows.words ^ rows.words[:, :1], axis=1)
     possible = 2 ** int(np.bitwise_count(varying).sum())
     if possible > 100 * len(rows.labels):
         return 1.0
-    return float(1 - np.unique(rows.words[varying != 0], axis=1).shape[1] / possible)
+    distinct = np.unique(rows.words[varying != 0], axis=1).shape[1]
+    return float(max(0, 1 - 2 * distinct / possible))
 
 
 def default_noise(rows: Rows) -> float:
-    """Return the noise, which stands in for unseen rows. So a full truth table has none."""
-    noise = min(0.45, max(0.085, 0.13 * scarcity(rows)))
-    return round(noise * max(0, 2 * unseen_share(rows) - 1), 3)
+    """Return the share of the inputs that is redrawn, unless the user says otherwise."""
+    return round(min(0.45, max(0.085, 0.13 * scarcity(rows))) * novelty(rows), 3)
 
 
 def horizon_of(settings: Settings, rows: Rows) -> int:
@@ -152,13 +155,13 @@ def horizon_of(settings: Settings, rows: Rows) -> int:
 
 def with_defaults(settings: Settings, rows: Rows, has_images: bool = False) -> Settings:
     """Fill in whatever the user left open. Scarce rows call for more regularisation."""
-    per_class, scarce = settings.per_class or DEFAULT_PER_CLASS, scarcity(rows)
+    per_class = settings.per_class or DEFAULT_PER_CLASS
     # A request for no noise is a request for the plain rows, unless warps are asked for too.
-    warp = round(min(1.5, max(0.5, 0.8 * scarce)), 2) if settings.noise != 0 else 0.0
+    warp = round(min(1.5, max(0.5, 0.8 * scarcity(rows))), 2) if settings.noise != 0 else 0.0
     warp = (warp if settings.warp is None else settings.warp) if has_images else 0.0
     noise = settings.noise
     if noise is None:
-        noise = (NOISE_ON_WARPS if scarce > 1 else 0.0) if warp else default_noise(rows)
+        noise = NOISE_ON_WARPS if warp else default_noise(rows)
     blend = settings.blend
     if blend is None:
         affordable = seconds_for_neighbours(settings)
@@ -166,7 +169,8 @@ def with_defaults(settings: Settings, rows: Rows, has_images: bool = False) -> S
     margin = settings.margin
     if margin is None:
         least, most = (1, 3) if warp else (2, 5)
-        margin = max(1, round(min(most, max(least, 4.6 * scarcity(rows, warp))) * per_class / 15))
+        of_fifteen = min(most, max(least, 4.6 * scarcity(rows, warp))) * novelty(rows)
+        margin = max(1, round(of_fifteen * per_class / 15))
     symmetry = settings.symmetry
     if symmetry is None:
         symmetry = rows.classes * per_class * rows.width <= PROVABLE_WEIGHTS

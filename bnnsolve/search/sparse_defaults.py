@@ -13,7 +13,7 @@ from bnnsolve.export.size import size_in_bytes
 from bnnsolve.model import Model
 from bnnsolve.network import Architecture, Network
 from bnnsolve.search.packed import Rows
-from bnnsolve.search.schedule import unseen_share
+from bnnsolve.search.schedule import novelty
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
 MOST_PERCEPTRONS = 2000  # of a default network, unless that leaves a class fewer than 4
@@ -53,7 +53,7 @@ def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -
         per_class = max(least, round(min(style.per_class, most / rows.classes)))
     has_numbers = any(isinstance(test, Above) for test in encoder.conditions)
     # Regularisation is for the sake of unseen rows, so a full truth table needs next to none.
-    unseen = max(0, 2 * unseen_share(rows) - 1)
+    unseen = novelty(rows)
     # A request for no noise is a request for the plain rows.
     augmented = 0.0 if settings.noise == 0 else unseen
     spacing = min(1, math.sqrt(FEW_ROWS / len(rows.labels)))

@@ -80,7 +80,7 @@ RULES = {
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("width", [2, 3, 5])
 def test_a_truth_table_is_learnt_exactly(rule, width):
-    bits = np.array([*itertools.product([0, 1], repeat=width)] * 3)
+    bits = np.array([*itertools.product([0, 1], repeat=width)] * 6)
     result = solve(examples_of(bits, RULES[rule](bits)), Settings(rounds=5, workers=1))
     assert result.correct == len(bits)
 
