@@ -153,7 +153,7 @@ def _read_regular(
     while data[end - 1 : end] == b"\n":
         end -= 1
     line_count -= max(0, len(data) - end - 1)
-    if b'"' in data:
+    if quoted := b'"' in data:
         # Arrow keeps a quote that follows padding, and closes one that is open in the last line.
         after_padding = rb'(?:^|[\n%b]) +"' % delimiter.encode()
         padded = delimiter != " " and b' "' in data and re.search(after_padding, data)
@@ -176,7 +176,9 @@ def _read_regular(
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data)[:end],
                 pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=block),
-                pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=delimiter, quote_char=quoted and '"', ignore_empty_lines=False
+                ),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
                 # Arrow's own pool takes as long to map its memory as the parsing does.
                 pa.system_memory_pool(),

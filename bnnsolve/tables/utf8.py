@@ -27,7 +27,7 @@ def read_utf8(path: Path, most_bytes: int | None = None) -> bytes:
         threshold=float("inf"),  # A table is no prose, and may look as messy as it likes.
         preemptive_behaviour=False,
     )
-    # Nearly any bytes are valid Windows-1252, so it is the last choice.
+    # The library's own ranking takes some valid UTF-8 for Windows-1252.
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     data = str(match).encode().removeprefix("\ufeff".encode())
     if match is None or _is_binary(data[:4096]):
