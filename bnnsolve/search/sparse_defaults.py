@@ -16,8 +16,8 @@ from bnnsolve.search.packed import Rows
 from bnnsolve.search.schedule import novelty
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
-MOST_PERCEPTRONS = 2000  # of a default network, unless that leaves a class fewer than 4
-BYTES_PER_PERCEPTRON = 10  # at least, on average, under a size limit
+MOST_PERCEPTRONS, LEAST_PER_CLASS = 2000, 4  # of a default network with many classes
+ROOMY_BYTES = 180  # for each class; a tighter limit lowers the number of perceptrons in step
 FEW_ROWS = 1000  # beyond this, rows lie closer together and need less jitter
 MANY_ROWS = 10_000  # beyond this a batch is a sample, so the price keeps pace with the rows
 
@@ -48,9 +48,9 @@ def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -
     """Fill in whatever the user left open for a sparse network."""
     per_class = settings.per_class
     if per_class is None:
-        most = min(MOST_PERCEPTRONS, (settings.max_bytes or math.inf) / BYTES_PER_PERCEPTRON)
-        least = 4 if settings.max_bytes is None else 1
-        per_class = max(least, round(min(style.per_class, most / rows.classes)))
+        room = min(1, (settings.max_bytes or math.inf) / (ROOMY_BYTES * rows.classes))
+        most = max(LEAST_PER_CLASS, MOST_PERCEPTRONS // rows.classes)
+        per_class = min(most, math.ceil(style.per_class * room))
     has_numbers = any(isinstance(test, Above) for test in encoder.conditions)
     # Regularisation is for the sake of unseen rows, so a full truth table needs next to none.
     unseen = novelty(rows)

@@ -36,7 +36,6 @@ FOLDS = 4
 ENOUGH_ROWS = 1500  # to judge by: no further fold is tried once there are so many
 LEAST_ROWS, MOST_ROWS = 40, 30_000  # that take part
 LEAST_SWEEPS, ROWS_PER_CLASS = 5, 30  # a trial that cannot afford these would mislead
-LOSS_OF_DOUBLING = 0.001  # of the size
 COMPARED = ("network", "per_class", "margin", "noise", "blend", "jitter", "price")
 
 
@@ -220,8 +219,8 @@ def _pool(trials: list[Trial]) -> Validation:
 def _judge(trials: list[Trial]) -> Candidate:
     """Sum up one option's trials.
 
-    The loss is the mean of the error rate and the Brier score, which varies less from row to row.
-    A little is added for size, so that the smaller of two equals wins.
+    The loss is the Brier score of the calibrated votes, which varies less than the error rate.
+    A little is added for each doubling of the size, so that the smaller of two equals wins.
     """
     votes, labels, weights = _pool(trials)
     error = float(np.average(votes.argmax(axis=1) != labels, weights=weights))
@@ -229,7 +228,7 @@ def _judge(trials: list[Trial]) -> Candidate:
     misses[np.arange(len(labels)), labels] -= 1
     brier = float(np.average((misses**2).sum(axis=1), weights=weights))
     size, tried = size_in_bytes(trials[0].model), trials[0].result.settings
-    loss = (error + brier) / 2 + LOSS_OF_DOUBLING * math.log2(size)
+    loss = brier + (0.001 + 0.01 * brier) * math.log2(size)
     options = {name: getattr(tried, name) for name in COMPARED}
     return Candidate(
         **options, bytes=size, accuracy=round(100 - 100 * error, 2), loss=round(loss, 5)
