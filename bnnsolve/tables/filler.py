@@ -40,7 +40,16 @@ def without_filler(table: Table, hints: ParseHints) -> Table:
     ]
     if len(kept) < len(table):
         table = table.take(kept)
+        table = replace(table, columns=tuple(map(_without_unused_cells, table.columns)))
     return replace(table, columns=_without_margins(table, hints), notes=(*table.notes, *notes))
+
+
+def _without_unused_cells(column: Column) -> Column:
+    """Forget the cells of the skipped rows, which would otherwise have a say in the type."""
+    used = column.counts > 0
+    codes = (np.cumsum(used) - 1).astype(column.codes.dtype)[column.codes]
+    texts = None if column.texts is None else pick(column.texts, used)
+    return replace(column, codes=codes, numbers=column.numbers[used], texts=texts, _cache={})
 
 
 def _rows_like(table: Table, row: Row) -> Flags:

@@ -100,3 +100,9 @@ def test_a_stray_word_among_numbers_is_refused_unless_the_type_is_set():
 def test_a_column_that_is_mostly_zeros_still_gets_its_levels():
     text = lines_of([max(0, i - 950) ** 2 + 0.5, i % 2] for i in RNG.permutation(1000))
     assert fitted(text).encoder.features[0].width > 10
+
+
+def test_skipped_rows_have_no_say_in_a_type():
+    rows = "id,area,y\n" + lines_of(([i, f"0{i % 3}", i % 2] for i in range(40)), ",")
+    encoder = fitted(rows + "id,area,y\nTotal,all,\n").encoder
+    assert ([*encoder.left_out], encoder.features[0].values) == (["id"], ["00", "01", "02"])
