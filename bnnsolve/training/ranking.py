@@ -1,75 +1,137 @@
-"""The score by which runs on the same training rows compete. It uses no held-out rows."""
+"""Robust accuracy, by which runs on the same training rows compete. It uses no held-out rows.
 
+It is the accuracy on copies of the training rows in which some values are redrawn. On a table that
+follows crisp rules, a redrawn value may well change the class, so a forest labels the copies. On a
+noisy table, the trees that have not seen a copy's row count most, so memorising it earns nothing.
+"""
+
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bnnsolve.arrays import Floats, Ints, Signs
+from bnnsolve.arrays import Flags, Floats, Ints, Signs, Singles
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.features import Number
 from bnnsolve.model import Model
+from bnnsolve.tables.images import image_column
 from bnnsolve.tables.table import Table
 
-VERSION = 1  # scores of different versions cannot be compared
+VERSION = 2  # scores of different versions cannot be compared
 
-NOISE = 0.1
-MOST_ROWS = 60_000
-MOST_CELLS = 6_000_000
-MOST_PRODUCTS = 2e9
+# The share of values that is redrawn, and the most copies, with a forest and without one.
+FOREST_NOISE, FOREST_COPIES = 0.1, 16_000
+PLAIN_NOISE, PLAIN_COPIES = 0.03, 120_000
+NOISY = 0.15  # the forest's out-of-bag error at which only the out-of-bag trees count
+IN_BAG = 0.63  # the share of the rows that a tree is grown on
+TREE_ROWS = 200_000  # trees times rows
+MOST_INPUTS, MOST_PRODUCTS = 16_000_000, 200_000_000  # of all the copies; and times the classes
 
-Part = tuple[str, int]
-
-
-def parts_of(encoder: Encoder) -> dict[Part, slice]:
-    """Return the inputs of each part of a row: a column, or one position of a string."""
-    parts, first = {}, 0
-    for feature in encoder.features:
-        sizes = [feature.width] if isinstance(feature, Number) else feature.group_sizes
-        for position, size in enumerate(sizes):
-            parts[feature.name, position] = slice(first, first + size)
-            first += size
-    return parts
+Part = tuple[str, int | None]
+Redrawn = dict[Part, tuple[Ints, Ints]]  # the copies in which a part is redrawn, and its donors
 
 
 @dataclass
 class Ranking:
-    """A ranking holds noisy copies of the training rows, as cells that any encoder can read."""
+    """A ranking holds the copies as references to cells, so that any encoder can read them."""
 
     table: Table
-    sources: Ints
-    labels: Ints
-    weights: Floats
-    redrawn: dict[Part, tuple[Ints, Ints]]  # the copies in which a part is redrawn, and its donors
+    sources: Ints  # each copy's row
+    redrawn: Redrawn
+    credit: Floats  # copy x class: what that answer earns
     _encoded: tuple[Encoder, Signs] | None = field(default=None, repr=False)
 
     @staticmethod
     def of(table: Table, encoder: Encoder, class_weight: str | None = None) -> "Ranking":
-        """Build the ranking from the training rows alone."""
-        rng, parts = np.random.default_rng(0), parts_of(encoder)
+        """Build the ranking from the training rows alone. The encoder's cut points play no part."""
+        rng = np.random.default_rng(0)
+        # A forest would be too slow for many rows, and is no match for a network on images.
+        plain = len(table) > FOREST_COPIES or encoder.is_contest or image_column(table) is not None
+        noise, most = (PLAIN_NOISE, PLAIN_COPIES) if plain else (FOREST_NOISE, FOREST_COPIES)
+        width = sum(8 if isinstance(each, Number) else each.width for each in encoder.features)
         classes = len(encoder.classes.names)
-        count = int(min(MOST_CELLS / len(parts), MOST_PRODUCTS / (classes * 15 * 400), 100_000))
-        table = table.take(rng.permutation(len(table))[: min(count, MOST_ROWS)])
-        sources = np.arange(count) % len(table)
-        labels = encoder.targets(table)[sources]
-        weights = 1 / np.bincount(labels)[labels] if class_weight else np.ones(count)
-        redrawn = {}
-        for part in parts:
-            copies = np.flatnonzero(rng.random(count) < NOISE)
+        affordable = min(MOST_INPUTS // width, MOST_PRODUCTS // (classes * max(width, 50)))
+        count = min(most, max(500, affordable))
+        table = table.take(rng.permutation(len(table))[:count])
+        sources, redrawn = np.arange(count - count % len(table)) % len(table), {}
+        for part in encoder.parts:
+            copies = np.flatnonzero(rng.random(len(sources)) < noise)
             redrawn[part] = copies, rng.integers(len(table), size=len(copies))
-        return Ranking(table, sources, labels, weights, redrawn)
+
+        if plain:
+            credit = _tally(encoder.targets(table)[None, sources], np.ones(1), classes)
+        else:
+            credit = _forest_votes(table, encoder, sources, redrawn, rng)
+        if table.row_weights is not None:
+            credit *= table.row_weights[sources, None]
+        if class_weight:
+            credit /= np.where(credit.any(axis=0), credit.sum(axis=0), 1)
+        return Ranking(table, sources, redrawn, credit / credit.max(axis=1).sum())
 
     def score(self, model: Model) -> float:
-        """Return the percentage of the copies that the model gets right."""
-        right = model.network.classify(self._inputs(model.encoder)) == self.labels
-        return float(100 * np.average(right, weights=self.weights))
+        """Return the model's credit, as a percentage of what the best answers would earn."""
+        answers = model.network.classify(self._inputs(model.encoder))
+        return min(100.0, 100 * float(self.credit[np.arange(len(answers)), answers].sum()))
 
     def _inputs(self, encoder: Encoder) -> Signs:
-        if self._encoded is None or self._encoded[0] != encoder:
+        encoded = self._encoded
+        if encoded is None or encoded[0] != encoder:
             rows = encoder.signs(self.table)
             inputs = rows[self.sources]
-            for part, where in parts_of(encoder).items():
+            for part, where in encoder.parts.items():
                 if part in self.redrawn:
                     copies, donors = self.redrawn[part]
                     inputs[copies, where] = rows[donors, where]
-            self._encoded = encoder, inputs
-        return self._encoded[1]
+            encoded = self._encoded = encoder, inputs
+        return encoded[1]
+
+
+def _forest_votes(
+    table: Table, encoder: Encoder, sources: Ints, redrawn: Redrawn, rng: np.random.Generator
+) -> Floats:
+    """Return each class's share of the trees' votes on each copy."""
+    from bnnsolve.training.forest import tree_labels
+
+    count, truth = len(table), encoder.targets(table)
+    rows, ordered = _values(table, encoder)
+    values = np.ascontiguousarray(np.hstack([rows, rows[:, sources]]))
+    for line, (copies, donors) in zip(values, redrawn.values(), strict=True):
+        line[count + copies] = line[donors]
+    in_bag = rng.random((min(64, max(16, TREE_ROWS // count)), count)) < IN_BAG
+    in_bag[:, 0] |= ~in_bag.any(axis=1)
+    tries = 8 + 2 * math.isqrt(min(len(values), 144))
+    labels = np.array(
+        [
+            tree_labels(values, ordered, truth, np.flatnonzero(bag), tries, tree)
+            for tree, bag in enumerate(in_bag)
+        ]
+    )
+
+    classes, unseen = len(encoder.classes.names), ~in_bag / (~in_bag).sum(axis=0).clip(1)
+    error = np.mean(_tally(labels[:, :count], unseen, classes).argmax(axis=1) != truth)
+    share = min(1.0, float(error) / NOISY)
+    weights = share * unseen + (1 - share) / len(labels)
+    return _tally(labels[:, count:], weights[:, sources], classes)
+
+
+def _tally(labels: NDArray[np.integer], weights: Floats, classes: int) -> Floats:
+    """Add up weighted labels, given as voter x row, for each row and class."""
+    rows = labels.shape[1]
+    cells, amounts = np.broadcast_arrays(classes * np.arange(rows) + labels, weights)
+    totals = np.bincount(cells.ravel(), amounts.ravel(), rows * classes)
+    return np.asarray(totals, dtype=np.float64).reshape(rows, classes)
+
+
+def _values(table: Table, encoder: Encoder) -> tuple[Singles, Flags]:
+    """Return a line of ranks or category numbers for each part, and which of them are ranks."""
+    inputs, columns = encoder.signs(table), encoder.match(table)
+    numbers = {each.name: each for each in encoder.features if isinstance(each, Number)}
+    lines = []
+    for (name, _), where in encoder.parts.items():
+        if name in numbers:
+            values = numbers[name].values(table, columns[name])[columns[name].codes]
+            lines.append(np.searchsorted(np.sort(values), values))  # Missing values come last.
+        else:
+            lines.append((inputs[:, where] > 0) @ np.arange(1, where.stop - where.start + 1))
+    return np.array(lines, np.float32), np.array([name in numbers for name, _ in encoder.parts])
