@@ -93,6 +93,7 @@ class Loop:
         size = float(stage.settings.free or FIRST_SIZE)
         pickers = PICKERS[stage.architecture.kind]
         self.stage = stage
+        self.from_scratch = (stage.settings.start, stage.architecture.kind) == ("random", "binary")
         self.kinds = [Kind(pick, KindReport(name, size)) for name, pick in pickers.items()]
         self.surveyor, self.now = Surveyor(stage.objective), stage.best
         self.settled: set[bytes] = set()  # neighbourhoods of the best network with none better
@@ -138,7 +139,7 @@ class Loop:
         if stage.draw and used < FRESH_SHARE and asked % stage.architecture.perceptrons == 0:
             self._keep_if_best()
             count = most = len(objective.rows.labels)
-            if stage.settings.start == "random" and not objective.price:
+            if self.from_scratch:
                 # Few rows show the way while the network is poor, and are quick to reduce.
                 count = min(most, round(FIRST_ROWS * (LAST_ROWS / FIRST_ROWS) ** used))
             rows, price = stage.draw(count, stage.rng), objective.price * count / most
@@ -159,6 +160,9 @@ class Loop:
         rates = np.array([kind.recent_gain / (kind.recent_effort + 1e-3) for kind in kinds]) + 1e-9
         chances = (1 - EXPLORATION) * rates / rates.sum() + EXPLORATION / len(kinds)
         kind = kinds[stage.rng.choice(len(kinds), p=chances)]
+        if self.on_fresh_rows and self.from_scratch:
+            # Small batches flatter the other kinds, which fit more of their noise.
+            kind = kinds[0]
         situation = Situation(self.surveyor, self.now, stage.rng.spawn(1)[0])
         return stage.threads.submit(_propose, stage, kind, round(kind.report.size), situation)
 

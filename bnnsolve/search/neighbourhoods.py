@@ -13,9 +13,11 @@ from bnnsolve.search.objective import Objective, Scored
 from bnnsolve.search.packed import unpack
 from bnnsolve.search.survey import Survey, Surveyor, step_gains
 
-JITTER = 0.7  # without it, a local optimum would offer the same subproblems for ever
+JITTER = 0.3  # without it, a local optimum would offer the same subproblems for ever
+SHARED_COST = 0.6  # of the mean cost of a flip: what an opposed flip takes back
+PAIRED_INPUTS = 64  # at most, among which opposed flips are sought
 THRESHOLD_STEPS = 2  # each way, when a rule is edited
-SAMPLED_ROWS = 1000  # of those that gain from a perceptron's vote, and of those that lose by it
+SAMPLED_ROWS = 1000  # from which inputs are chosen
 GUESSES = False, True, True, True  # for each conjunction that is grown: is its first input random?
 
 
@@ -54,13 +56,34 @@ def promising_flips(situation: Situation, size: int, perceptrons: int | None) ->
     """
     width = situation.objective.rows.width
     survey, weights = situation.look_at(max(min(perceptrons or size, size), -(-size // width)))
-    gains = step_gains(situation.objective.rows, survey)
-    to_minus, to_plus = gains[:, 0, 1] + gains[:, 1, 0], gains[:, 0, 0] + gains[:, 1, 1]
-    costs = situation.jittered(-np.where(weights > 0, to_minus, to_plus))
+    costs = situation.jittered(_flip_costs(situation, survey, weights))
     # Rank by rank across the perceptrons, so that each has its share of the free weights.
     positions = np.argsort(costs, axis=1, kind="stable").T.ravel()[:size]
     lines = np.arange(len(positions)) % len(weights)
     return Neighbourhood.of_flips(weights, survey.numbers, lines, positions), survey
+
+
+def opposed_flips(situation: Situation, size: int) -> Picked:
+    """Free pairs of one binary perceptron's weights whose flips cancel on most rows.
+
+    Each may be costly alone. Much of that cost comes from turning any outputs at all, and a pair
+    is spared it as far as its two terms of the sum are opposed.
+    """
+    rows, rng = situation.objective.rows, situation.rng
+    if size > min(rows.width, PAIRED_INPUTS):
+        return promising_flips(situation, size, perceptrons=1)
+    survey, weights = situation.look_at(1)
+    (costs,) = _flip_costs(situation, survey, weights)
+    few = rng.permutation(rows.width)[:PAIRED_INPUTS]
+    sample = rows.words[:, rng.integers(len(rows.labels), size=SAMPLED_ROWS)].T
+    terms = (unpack(sample, rows.width)[:, few] * weights[0, few]).astype(np.float32)
+    agreement = terms.T @ terms / len(terms)
+    together = costs[few] + costs[few, None] + 2 * SHARED_COST * abs(costs.mean()) * agreement
+    first, second = np.triu_indices(len(few))
+    best = np.argsort(situation.jittered(together[first, second]), kind="stable")
+    ranked = few[np.column_stack([first[best], second[best]])].ravel()
+    positions = ranked[np.sort(np.unique(ranked, return_index=True)[1])[:size]]
+    return Neighbourhood.of_flips(weights, survey.numbers, 0 * positions, positions), survey
 
 
 def promising_conditions(situation: Situation, size: int, perceptrons: int) -> Picked:
@@ -101,7 +124,7 @@ def new_rule(situation: Situation, size: int) -> Picked:
 
 PICKERS: dict[Kind, dict[str, Picker]] = {
     "binary": {
-        "perceptron": partial(promising_flips, perceptrons=1),
+        "perceptron": opposed_flips,
         "pair": partial(promising_flips, perceptrons=2),
         "flips": partial(promising_flips, perceptrons=None),
     },
@@ -111,6 +134,12 @@ PICKERS: dict[Kind, dict[str, Picker]] = {
         "rule": new_rule,
     },
 }
+
+
+def _flip_costs(situation: Situation, survey: Survey, weights: Signs) -> Ints:
+    gains = step_gains(situation.objective.rows, survey)
+    to_minus, to_plus = gains[:, 0, 1] + gains[:, 1, 0], gains[:, 0, 0] + gains[:, 1, 1]
+    return -np.where(weights > 0, to_minus, to_plus)
 
 
 def _conjunction(situation: Situation, survey: Survey, size: int) -> Ints:
