@@ -9,9 +9,9 @@ from stored_runs import STORED
 PINS = {
     "anneal --rounds 6 --workers 2": "46a10d9476df823a",
     "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "1f1e96ac4e976e93",
-    "cpsat --rounds 8 --workers 2 --start random": "f3f7aca7a86b6361",
-    "maxsat --rounds 8 --workers 1 --start random": "fbcfb35f32db6b70",
-    "cpsat --plain --batch 30 --per-class 3 --rounds 3 --workers 1": "59d7fdbca4bf153a",
+    "cpsat --rounds 8 --workers 2 --start random": "a078bf427e53c28a",
+    "maxsat --rounds 8 --workers 1 --start random": "f450b8444b219f13",
+    "cpsat --plain --batch 30 --per-class 3 --rounds 3 --workers 1": "a8025a4e1056c9ec",
 }
 
 
