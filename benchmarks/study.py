@@ -77,7 +77,7 @@ def study_housing(seed: int, quick: bool) -> Figures:
 
 def housing(store: Store) -> None:
     """Run the study on fresh splits of housing."""
-    for seed in (0, 1) if store.quick else FRESH_SEEDS:
+    for seed in FRESH_SEEDS[:2] if store.quick else FRESH_SEEDS:
         store.measure(partial(study_housing, seed, store.quick), part="housing", seed=seed)
 
 
@@ -159,7 +159,8 @@ def sections(store: Store) -> list[Section]:
         Section(
             "How long does a study take?",
             "Whole processes with default options, and their accuracy on the test rows. A first "
-            "run also compiles. Each study is one split; diabetes has 154 test rows.",
+            "run also compiles. Each study is one split; diabetes has 154 test rows. The default "
+            "network of 0.2.0 is binary and gets 100 rounds; today's gets 12 to 30.",
             speed_rows(store),
         ),
         Section(

@@ -1,4 +1,4 @@
-"""The command that draws a run."""
+"""This command draws a run, or a set of certificates."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The command that runs the study."""
+"""This command runs the study."""
 
 import shlex
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The Python interface: a scikit-learn classifier that does what the command line does."""
+"""The Python interface is a scikit-learn classifier that does what the command line does."""
 
 from bnnsolve.estimator.classifier import BNNClassifier
 

@@ -1,4 +1,4 @@
-"""The network as a scikit-learn classifier."""
+"""This module offers the network as a scikit-learn classifier."""
 
 import warnings
 from collections.abc import Mapping, Sequence

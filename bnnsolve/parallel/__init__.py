@@ -1,4 +1,4 @@
-"""Independent tasks, run on this machine's cores or on a Dask cluster.
+"""Independent tasks run on this machine's cores or on a Dask cluster.
 
 This module says what a task is. `pool` runs tasks, `cluster` sends them to Dask, and `worker` is
 what runs there.

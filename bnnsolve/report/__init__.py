@@ -1,1 +1,1 @@
-"""A run in words and in pictures."""
+"""This package reports on a run, in words and in pictures."""

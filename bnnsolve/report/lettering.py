@@ -1,4 +1,4 @@
-"""Users' text on a picture: visible, short enough, and never mistaken for other text."""
+"""Keep users' text on a picture visible, short enough, and distinct from other text."""
 
 from dataclasses import dataclass
 from unicodedata import east_asian_width

@@ -1,4 +1,4 @@
-"""A run as one picture: the search's progress, the vote margins and the confusion matrix."""
+"""Draw a run as one picture: the search's progress, the vote margins and the confusion matrix."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

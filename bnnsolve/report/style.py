@@ -1,4 +1,4 @@
-"""Colours, fonts and the file format of every picture."""
+"""Every picture shares these colours and fonts, and this file format."""
 
 import io
 

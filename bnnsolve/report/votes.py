@@ -1,4 +1,4 @@
-"""How stored weights vote on labelled rows, and which rows those are."""
+"""Count how a stored model votes on labelled rows, and say which rows those are."""
 
 from dataclasses import dataclass, replace
 

@@ -1,1 +1,1 @@
-"""The backpropagation and regularisation study: the real-valued yardstick."""
+"""The study compares ways to regularise an ordinary network that learns by backpropagation."""

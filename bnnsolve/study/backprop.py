@@ -1,4 +1,4 @@
-"""Backpropagation with a momentum term, for one hidden layer.
+"""Train one hidden layer by backpropagation with a momentum term.
 
 The error is the mean over rows of the cross-entropy (softmax output) or of the squared error
 (linear output). A penalty on the weights, but not on the thresholds, is added to it.

@@ -1,4 +1,4 @@
-"""A linear model and k-NN, fitted to the learning rows and tuned on the validation rows."""
+"""Fit a linear model and k-NN to the learning rows, and tune them on the validation rows."""
 
 import warnings
 from collections.abc import Iterator

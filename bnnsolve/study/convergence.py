@@ -1,4 +1,4 @@
-"""One training run: from random weights until the learning error has converged."""
+"""Train one network from random weights until its learning error has converged."""
 
 import math
 from dataclasses import dataclass
@@ -80,6 +80,8 @@ def converge(
 
     curves = [measure()]
     first, least = curves[0][0].tolist()
+    # The random weights' penalty is at most λ for each weight.
+    ceiling = DIVERGED * (first + 1) + rule.strength / float(learner.scale)
     record, epochs = math.inf, 0
     for cooling in range(COOLINGS + 1):
         last = epochs + patience + 1
@@ -87,7 +89,7 @@ def converge(
             count = min(last - epochs, EPOCHS_AT_ONCE)
             errors = np.empty((count, VALIDATION + 1 if traced else 1))
             run_epochs(learner, split, rule, shuffling + epochs, errors, least, stopped)
-            if stop.is_set() or not errors[:, PENALISED].max() < DIVERGED * (first + 1):
+            if stop.is_set() or not errors[:, PENALISED].max() < ceiling:
                 return None
             for error in errors[:, PENALISED].tolist():
                 epochs += 1

@@ -1,4 +1,4 @@
-"""The rows of a study: learning, validation and test, with preprocessing from the first two."""
+"""Split a study's rows into learning, validation and test rows, and fit their preprocessing."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The weights and the activations of a network with one hidden layer, in plain NumPy."""
+"""These are a one-hidden-layer network's weights and activations, in plain NumPy."""
 
 import math
 from typing import NamedTuple, TypeVar

@@ -1,4 +1,4 @@
-"""Test losses, DELVE's normalisation of them, and paired comparisons."""
+"""Compute test losses, DELVE's normalisation of them, and paired comparisons."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""A product of small matrices. At a mini-batch's size, calling BLAS costs more than the work."""
+"""Multiply small matrices. At a mini-batch's size, calling BLAS costs more than the work."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A trained real-valued network, and the JSON file in which `predict` finds it."""
+"""A trained real-valued network is stored as a JSON file, which `predict` takes."""
 
 import re
 from dataclasses import dataclass

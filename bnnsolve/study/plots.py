@@ -1,4 +1,4 @@
-"""The study's four plots."""
+"""Draw the study's four plots."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The sentences of the report, each drawn from the measurements."""
+"""Write the sentences of the report, each drawn from the measurements."""
 
 from collections import Counter
 from collections.abc import Iterable

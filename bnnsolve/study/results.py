@@ -1,4 +1,4 @@
-"""The format of a study's results.json."""
+"""This module declares the format of a study's results.json."""
 
 import msgspec
 

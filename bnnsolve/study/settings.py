@@ -1,4 +1,4 @@
-"""Everything that a user can choose about a study."""
+"""These are the choices that a user has about a study."""
 
 import math
 from dataclasses import dataclass, field
