@@ -18,11 +18,11 @@ from bnnsolve.model import Model
 from bnnsolve.tables.images import image_column
 from bnnsolve.tables.table import Table
 
-VERSION = 2  # scores of different versions cannot be compared
+VERSION = 3  # scores of different versions cannot be compared
 
-# The share of values that is redrawn, and the most copies, with a forest and without one.
-FOREST_NOISE, FOREST_COPIES = 0.1, 16_000
-PLAIN_NOISE, PLAIN_COPIES = 0.03, 120_000
+# These shares of the values are redrawn. Many rows need little, since they are hard to memorise.
+FOREST_NOISE, IMAGE_NOISE, LARGE_NOISE = 0.18, 0.1, 0.03
+FOREST_COPIES, PLAIN_COPIES = 16_000, 120_000  # at most, with a forest and without one
 NOISY = 0.15  # the forest's out-of-bag error at which only the out-of-bag trees count
 IN_BAG = 0.63  # the share of the rows that a tree is grown on
 TREE_ROWS = 200_000  # trees times rows
@@ -47,12 +47,13 @@ class Ranking:
         """Build the ranking from the training rows alone. The encoder's cut points play no part."""
         rng = np.random.default_rng(0)
         # A forest would be too slow for many rows, and is no match for a network on images.
-        plain = len(table) > FOREST_COPIES or encoder.is_contest or image_column(table) is not None
-        noise, most = (PLAIN_NOISE, PLAIN_COPIES) if plain else (FOREST_NOISE, FOREST_COPIES)
+        images = encoder.is_contest or image_column(table) is not None
+        plain = images or len(table) > FOREST_COPIES
+        noise = IMAGE_NOISE if images else LARGE_NOISE if plain else FOREST_NOISE
         width = sum(8 if isinstance(each, Number) else each.width for each in encoder.features)
         classes = len(encoder.classes.names)
         affordable = min(MOST_INPUTS // width, MOST_PRODUCTS // (classes * max(width, 50)))
-        count = min(most, max(500, affordable))
+        count = min(PLAIN_COPIES if plain else FOREST_COPIES, max(500, affordable))
         table = table.take(rng.permutation(len(table))[:count])
         sources, redrawn = np.arange(count - count % len(table)) % len(table), {}
         for part in encoder.parts:
