@@ -14,12 +14,12 @@ from bnnsolve.encoding.features import Bit, Category, Feature, Letters, Number, 
 from bnnsolve.encoding.images import Pixels
 from bnnsolve.encoding.labels import Classes, Quantity
 from bnnsolve.errors import InputError
+from bnnsolve.network import CONTEST_INPUTS
 from bnnsolve.tables import cells, images, limits
 from bnnsolve.tables.layout import ParseHints
 from bnnsolve.tables.table import Column, Table
 
 CELLS_AT_ONCE = 2**22  # Rows are filled a few at a time, so that they stay in the cache.
-CONTEST_BITS = 51
 
 AnyFeature = Bit | Number | Category | Letters | Pixels
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def is_contest(self) -> bool:
         """The contest's rows are 51 bits that pass through."""
-        return len(self.features) == CONTEST_BITS and self.passes_through
+        return len(self.features) == CONTEST_INPUTS and self.passes_through
 
     @property
     def conditions(self) -> list[Condition]:
@@ -175,7 +175,7 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def match(self, table: Table) -> dict[str, Column]:
         """Pair training's columns with the table's: by name if both have names, else in order."""
         if images.image_column(table) and not isinstance(self.features[0], Pixels):
-            grouped = self.all_bits and len(self.features) == CONTEST_BITS
+            grouped = self.all_bits and len(self.features) == CONTEST_INPUTS
             table = images.contest_rows(table) if grouped else images.flattened(table)
         if self.named and table.named:
             positions = {name: table.position(name) for name in self.columns}

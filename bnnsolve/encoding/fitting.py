@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -12,7 +11,7 @@ import numpy as np
 
 from bnnsolve.arrays import Floats
 from bnnsolve.encoding.cuts import choose_cuts
-from bnnsolve.encoding.encoder import CONTEST_BITS, AnyFeature, Encoder
+from bnnsolve.encoding.encoder import AnyFeature, Encoder
 from bnnsolve.encoding.features import (
     Bit,
     Category,
@@ -26,6 +25,7 @@ from bnnsolve.encoding.features import (
 from bnnsolve.encoding.images import Pixels
 from bnnsolve.encoding.labels import Classes, Quantity, is_continuous
 from bnnsolve.errors import InputError
+from bnnsolve.network import CONTEST_INPUTS
 from bnnsolve.tables import cells, images, limits
 from bnnsolve.tables.columns import FEW_VALUES, Role, ordered_form, role_of
 from bnnsolve.tables.ordered import Form, measure
@@ -81,11 +81,22 @@ class Columns:
         """Return the chosen columns but for the label."""
         return self._chosen(table.typed(self.types), self.label_in(table).name)
 
-    def check_against(self, table: Table, encoder: Encoder, owner: Path) -> None:
+    def check_against(self, table: Table, encoder: Encoder, owner: str) -> None:
         """Refuse options that would change the columns of starting weights."""
         found = {name: column.name for name, column in encoder.match(table).items()}
         if self.label is not None and found.get(encoder.label) != self.label_in(table).name:
             raise InputError(f"{owner} predicts column {encoder.label!r}, not {self.label!r}")
+        first = encoder.features[0]
+        groups = len(first.groups) if isinstance(first, Pixels) and first.groups else None
+        repeated = {
+            "one_vs_rest": self.one_vs_rest is None
+            or fit_classes(table, self).names == encoder.classes.names,
+            "bias": self.bias in (None, encoder.constants > 0),
+            "pixel_groups": self.pixel_groups
+            in (None, "contest" if encoder.is_contest else groups),
+        }
+        if changed := [name for name, same in repeated.items() if not same]:
+            raise InputError(f"{owner} was trained with another `{changed[0]}`; leave that out")
         offered = {column.name for column in self._chosen(table, None)}
         for feature in encoder.features if self.drop or self.keep else ():
             if found.get(feature.name) not in offered:
@@ -125,7 +136,7 @@ def fit_encoder(
         raise InputError(f"{table.source} holds no images, so `pixel_groups` does not apply")
     elif not (features := [*_fit_bits(table, columns)]):
         features, left_out = _fit_columns(table, columns, target, kind)
-    contest = len(features) == CONTEST_BITS and isinstance(features[0], Bit)
+    contest = len(features) == CONTEST_INPUTS and isinstance(features[0], Bit)
     biased = kind == "binary" and (not contest if columns.bias is None else columns.bias)
     constants = _count_constants(sum(feature.width for feature in features)) if biased else 0
     return Encoder(
@@ -149,8 +160,8 @@ def _fit_bits(table: Table, columns: Columns) -> list[Bit]:
     if any(column.declared or len(column.numbers) > 1000 for column in inputs):
         return []
     # Only where the width is fixed can a missing bit have no input of its own.
-    fixed = len(inputs) == CONTEST_BITS or columns.bias is False
-    like_contest = len(inputs) == CONTEST_BITS or (table.row_word == "line" and not table.named)
+    fixed = len(inputs) == CONTEST_INPUTS or columns.bias is False
+    like_contest = len(inputs) == CONTEST_INPUTS or (table.row_word == "line" and not table.named)
     size = len(table) * len(inputs)
     few = max(1, size / 1000) if size >= 200 else 0
     values = [column.truths(cells.BOOLEANS) for column in inputs]
@@ -169,7 +180,7 @@ def _fit_bits(table: Table, columns: Columns) -> list[Bit]:
                 return []
         if count and not fixed:
             return []
-        strict = len(inputs) == CONTEST_BITS or (low == -1 and like_contest)
+        strict = len(inputs) == CONTEST_INPUTS or (low == -1 and like_contest)
         return [_fit_bit(column, strict) for column in inputs]
     return []
 
@@ -218,8 +229,10 @@ def _fit_number(table: Table, column: Column, form: Form) -> tuple[Number | None
     values, unit, convention = measure(table, column, form)
     # A few words that recur, such as "not tested", are how this column says that it has no value.
     words: Counter[str] = Counter()
-    for code in np.flatnonzero(np.isnan(values) & ~column.missing & (column.counts > 0)):
-        words[cells.fold(column.spellings[code])] += column.counts[code]
+    # They are counted in the whole file, so that no split turns them into slips.
+    counts = column.counts if column.file_counts is None else column.file_counts
+    for code in np.flatnonzero(np.isnan(values) & ~column.missing & (counts > 0)):
+        words[cells.fold(column.spellings[code])] += counts[code]
     gaps = sorted(word for word, count in words.items() if count >= 3) if len(words) <= 3 else []
     rows = ordered_values(table, column, values, form, gaps).take(column.codes)
     found = rows[~np.isnan(rows)]

@@ -196,7 +196,9 @@ def _describe_restarts(restarts: Restarts) -> Iterator[str]:
 def _describe_batch(batch: BatchReport, search: SearchResult) -> Iterator[str]:
     whole, word = batch.rows == search.report.objective_rows, search.row_word
     rows = f"all {batch.rows} {word}" if whole else f"its batch of {batch.rows} {word} only"
-    unit = "" if search.settings.margin else f" correct {word}"
+    # With a margin, or a price on the weights, the objective is no count of rows.
+    priced = search.network.architecture.kind == "sparse" and search.settings.price
+    unit = "" if search.settings.margin or priced else f" correct {word}"
     found, fate = f"objective {batch.objective}{unit}, bound {batch.bound}", ""
     if batch.objective is None:
         found, fate = f"bound {batch.bound}{unit}", "the solver had no model in time"

@@ -61,14 +61,11 @@ class StoredModel:
 
     def save(self, path: Path) -> None:
         """Write the model as one file, which every command takes."""
-        if self.record and self.record.network:
-            write_atomically(path, self.content)
-        elif self.record:
-            network = StoredNetwork.of(self.model.network)
-            whole = msgspec.structs.replace(self.record, format=FORMAT, network=network)
-            write_atomically(path, record_bytes(whole))
-        else:
-            write_atomically(path, format_weights(self.model.network))
+        if not self.record:
+            raise InputError(f"{self.path} is bare weights, with no record to save; copy that file")
+        network = StoredNetwork.of(self.model.network)
+        whole = msgspec.structs.replace(self.record, format=FORMAT, network=network)
+        write_atomically(path, self.content if self.record.network else record_bytes(whole))
 
     @property
     def files(self) -> list[Path]:

@@ -41,6 +41,7 @@ class Column:
     declared: str = ""  # One of `TYPES`, if the source or the user says so.
     decimal_comma: bool | None = None  # What the rest of the file suggests, if anything.
     in_doubt: bool = False  # Whether the column itself fails to confirm how 1,234 was read.
+    file_counts: Ints | None = None  # `counts` before any split, if there has been one.
     _cache: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @staticmethod
@@ -224,7 +225,14 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         """Return the table of some of the rows."""
-        columns = tuple(replace(column, codes=column.codes[rows]) for column in self.columns)
+        columns = tuple(
+            replace(
+                c,
+                codes=c.codes[rows],
+                file_counts=c.counts if c.file_counts is None else c.file_counts,
+            )
+            for c in self.columns
+        )
         weights = None if self.row_weights is None else self.row_weights[rows]
         return replace(self, columns=columns, lines=self.lines[rows], row_weights=weights)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 from bnnsolve.encoding.examples import Examples, fingerprint_of
@@ -102,9 +101,11 @@ class Dataset:
             return None
         name, encoder = self.start.name, self.start.model.encoder
         if not encoder.passes_through or (encoder.named and self.table.named):
-            self.columns.check_against(self.table, encoder, Path(name))
+            self.columns.check_against(self.table, encoder, name)
             return Examples.encode(self.table, encoder)
         # Weights for plain bits suit any file of as many bits, whatever its labels are called.
+        if self.columns.bias:
+            raise InputError(f"{name} has no bias; leave `bias` out")
         examples = Examples.fit(self.table, replace(self.columns, bias=False))
         shape, fitted = self.start.model.network.architecture, examples.encoder
         if shape.inputs != fitted.width:

@@ -38,7 +38,7 @@ def train(
     if selection and selection.model and stop.is_set():
         # There is no time for another search, so the best that validation trained is kept.
         dataset = replace(dataset, start=Start(selection.model, "validation", rows_seen=()))
-    chosen = _with_shape(selection.settings if selection else settings, dataset.start)
+    chosen = _with_shape(selection.settings if selection else settings, dataset)
     examples = dataset.examples("sparse" if chosen.network == "sparse" else "binary")
     searches = Searches(dataset, examples, chosen, spread)
 
@@ -72,10 +72,16 @@ def _select(
     return select(dataset, settings, listener, stop)
 
 
-def _with_shape(settings: Settings, start: Start | None) -> Settings:
-    """A start fixes the kind and size of the network, which options may repeat but not change."""
-    if not start:
-        return settings
+def _with_shape(settings: Settings, dataset: Dataset) -> Settings:
+    """Settle the kind of network. A start fixes it, and its size too."""
+    if not (start := dataset.start):
+        small = settings.max_bytes and not dataset.examples().encoder.is_contest
+        sparse = small or settings.price is not None or settings.jitter is not None
+        return (
+            replace(settings, network="sparse")
+            if sparse and settings.network == "auto"
+            else settings
+        )
     shape = start.model.network.architecture
     if settings.network not in ("auto", shape.kind):
         raise InputError(f"{start.name} is a {shape.kind} network, not a {settings.network} one")
