@@ -50,7 +50,8 @@ class Annealer:
     def run(self, coolness: float) -> None:
         """Spend the budget. Each cycle begins at `coolness`, where 0 is the hottest."""
         for begin, end in cycles(self.plan.seconds):
-            if self._used < 1:
+            # Even if setting up took all the time, a quick descent beats a random network.
+            if self._used < 1 or not (begin or self.budget.stop.is_set()):
                 self._cool(self.best.perceptrons.copy(), coolness, begin, end)
         self.report(1, self.best)
 
