@@ -157,7 +157,7 @@ def find_brink(planes: Planes, span: int) -> tuple[int, int]:
 @inlined
 def disagreement(weights: Words, position: int) -> np.uint64:
     """Return the mask that turns an input's plane into the rows that agree with its weight."""
-    return (weights[position >> 6] >> np.uint64(position & 63) & ONE) - ONE
+    return np.uint64(weights[position >> 6] >> np.uint64(position & 63) & ONE) - ONE
 
 
 @inlined
@@ -202,7 +202,7 @@ def visit(
 ) -> tuple[int, int]:
     """Offer a perceptron its moves. Return how many were tried, and how many were taken."""
     moves, harms, attempts = rule.moves, planes.harms, planes.attempts
-    opposed, start = find_brink(planes, span), np.int64(scramble(seed) % np.uint64(len(moves)))
+    opposed, start = find_brink(planes, span), int(np.int64(scramble(seed) % np.uint64(len(moves))))
     # A team tries several moves before it meets. Those after one that is taken are tried again.
     most = MOST_VALUES if len(team.board) > 1 else 1
     attempt, tried, taken, size = 0, 0, 0, min(most, FEWEST_TRIED)
@@ -239,7 +239,7 @@ def accepts(harm: int, temperature: float, seed: np.uint64) -> bool:
     """Decide by Glauber's rule. At temperature 0 only gains count, so a quench comes to rest."""
     if harm >= HOPELESS * temperature:
         return False
-    chance = (scramble(seed) >> np.uint64(11)) * 2.0**-53
+    chance = float(scramble(seed) >> np.uint64(11)) * 2.0**-53
     return temperature == 0 or chance * (1 + math.exp(harm / temperature)) < 1
 
 
@@ -319,4 +319,4 @@ def sweep(
         recount(rows, perceptrons, number, votes[number])
         shared[0] += count * (600 + 60 * rows.classes + 120 * per_class * depth)
     add_up(team, shared, 1)
-    return (shared[0] + own) * 1e-12
+    return float(shared[0] + own) * 1e-12

@@ -90,8 +90,8 @@ class Objective(NamedTuple):
         votes, old = before.votes.copy(), before.perceptrons
         fired = np.empty(votes.shape[1], dtype=np.int8)
         changed = ((perceptrons.signs ^ old.signs) | (perceptrons.masks ^ old.masks)).any(axis=1)
-        for number in np.flatnonzero(changed | (perceptrons.reaches != old.reaches)):
-            counts = votes[number * len(votes) // len(changed)]
+        for number in np.flatnonzero(changed | (perceptrons.reaches != old.reaches)).tolist():
+            counts = votes[number * len(votes) // len(old.signs)]
             fire(self.rows, old, number, fired)
             counts -= fired
             fire(self.rows, perceptrons, number, fired)

@@ -15,7 +15,8 @@ from bnnsolve.search.objective import FAR
 from bnnsolve.search.packed import Rows
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
-ANNEALING_SHARE = 0.8  # of the time, where a solver follows
+SOLVER_SHARE, SHORT_SOLVER_SHARE = 0.1, 0.2  # of the time; annealing gains more in a second
+SHORT_RUN = 10.0  # seconds
 FIRST_CYCLE, CYCLE_GROWTH = 3.0, 8  # in seconds, and from one cycle to the next
 # Rows in a batch, over the root of the sweeps of one row that the time allows.
 BATCH_FACTORS = {"binary": 40, "sparse": 12}
@@ -101,7 +102,9 @@ def cycles(seconds: float) -> list[tuple[float, float]]:
 
 def annealing_share(settings: Settings) -> float:
     """Return the share of the time that the annealer has."""
-    return ANNEALING_SHARE if settings.back_end else 1.0
+    if not settings.back_end:
+        return 1.0
+    return 1 - (SHORT_SOLVER_SHARE if settings.seconds < SHORT_RUN else SOLVER_SHARE)
 
 
 def annealing_seconds(settings: Settings) -> float:

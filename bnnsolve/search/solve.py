@@ -62,13 +62,7 @@ def solve(
         )
 
         if not solvers or settings.start == "anneal":
-            share = annealing_share(settings)
-            part = budget.part(max(1e-6, share * budget.seconds - budget.elapsed))
-            report = functools.partial(history.note, "anneal", (0, share))
-            annealer = Annealer(problem, Crew(threads), part, rng, report, history.best)
-            annealer.run(coolness=REHEAT if start else 0.0)
-            history.details["rows_swept"] = annealer.rows_swept
-            history.close_stage()
+            _run_annealer(history, threads, rng, coolness=REHEAT if start else 0.0)
         if solvers and not budget.stop.is_set():
             augmenter = problem.augmenter if problem.plan.fresh else None
             return _run_solver(history, examples, augmenter, solvers, threads, rng)
@@ -100,10 +94,22 @@ def _open_solvers(settings: Settings) -> Iterator[SolverProcesses | None]:
     one_model = settings.free == "all" and settings.back_end not in CORE_GUIDED
     count = 1 if one_model else settings.workers
     with closing(SolverProcesses(settings.back_end, count)) as solvers:
-        compile_annealer(settings)
-        compile_kernels(True)
+        compile_kernels(True, settings.network == "sparse", bool(settings.warp))
         solvers.wait_until_ready()
         yield solvers
+
+
+def _run_annealer(
+    history: History, threads: ThreadPoolExecutor, rng: np.random.Generator, coolness: float
+) -> None:
+    """Anneal for the annealer's share of the budget."""
+    share, budget = annealing_share(history.settings), history.budget
+    part = budget.part(max(1e-6, share * budget.seconds - budget.elapsed))
+    report = functools.partial(history.note, "anneal", (0, share))
+    annealer = Annealer(history.problem, Crew(threads), part, rng, report, history.best)
+    annealer.run(coolness)
+    history.details["rows_swept"] = annealer.rows_swept
+    history.close_stage()
 
 
 def _run_solver(
@@ -139,21 +145,22 @@ def _run_solver(
 
 def compile_annealer(settings: Settings) -> None:
     """Compile what annealing with these settings needs."""
-    compile_kernels(False, bool(settings.warp))
-    if settings.network == "sparse":
-        compile_moves()
+    compile_kernels(False, settings.network == "sparse", bool(settings.warp))
 
 
 @functools.cache
-def compile_kernels(with_solvers: bool, with_warps: bool = False) -> None:
+def compile_kernels(with_solvers: bool, sparse: bool = False, with_warps: bool = False) -> None:
     """Run the kernels on a tiny problem, so that the clock never covers compilation."""
     rng = np.random.default_rng(0)
     rows = Rows.of(np.array([[1, -1, 1], [-1, 1, 1]], dtype=np.int8), np.arange(2), 2)
-    objective = Objective(Augmenter.of(rows, np.arange(3), 0.5, 0, rng).draw(2, rng), 1, 2)
+    objective = Objective(Augmenter.of(rows, np.arange(3), 0.5, 0.5, rng).draw(2, rng), 1, 2)
     moves = BinaryMoves(1, objective.horizon, list_flips(rows, rng))
     now = objective.score(moves.first(Architecture(2, 1, 3), rng))
-    copies = now.perceptrons.copy(), now.votes.copy()
-    moves.sweep(rows, *copies, np.arange(2), 0.0, 0, bytearray(1), Team.of(1, 2)[0])
+    if sparse:
+        compile_moves()
+    else:
+        copies = now.perceptrons.copy(), now.votes.copy()
+        moves.sweep(rows, *copies, np.arange(2), 0.0, 0, bytearray(1), Team.of(1, 2)[0])
     if with_warps:
         Warper.of(np.zeros((1, 2, 2), np.uint8), np.arange(1), [[0]], 1, 1).draw(1, 1.0, rng)
     if with_solvers:
