@@ -56,7 +56,7 @@ class Problem:
             seconds_for_neighbours(settings),
         )
         if settings.jitter:
-            augmenter.jitter = Jitter.of(encoder, settings.jitter, rng)
+            augmenter.jitter = Jitter.of(encoder, settings.jitter, rng).__call__
         if settings.warp:
             augmenter.warp(examples, settings.warp, max(LEAST_STOCK, STOCK * batch), rng)
         horizon = horizon_of(settings, rows)
