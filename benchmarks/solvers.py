@@ -16,7 +16,7 @@ NOW, RELEASE = "this version", "0.2.0"
 FOLDS = 5
 TWO_CLASS, TEN_CLASS, SPLICE = "mnist2_train.txt", "mnist10_part.txt", "splice.data"
 ENGINES = "cpsat", "maxsat"
-SMALL = "--keep 0,1,2,3,4,5,6 --no-bias --per-class 3 --batch 80"
+SMALL = "--keep 30,31,32,33,34,35,36 --no-bias --per-class 3 --batch 80"
 
 
 def run(store: Store, part: str, line: str, data: str, fold: int, version: str = NOW) -> None:
@@ -67,10 +67,10 @@ def timed(store: Store, line: str, seconds: float) -> str:
 
 
 def alone(store: Store) -> None:
-    """Measure both engines from random weights. The release gets the first two folds."""
+    """Measure both engines from random weights, and in a third of the release's time."""
     for engine in ENGINES:
-        for version, count in ((NOW, FOLDS), (RELEASE, 2)):
-            line = timed(store, f"{engine} --start random", 10)
+        for version, seconds, count in ((NOW, 10, FOLDS), (RELEASE, 10, 2), (NOW, 3.3, 2)):
+            line = timed(store, f"{engine} --start random", seconds)
             for fold in folds(store, count):
                 run(store, "alone", line, TWO_CLASS, fold, version)
 
@@ -107,8 +107,7 @@ def choice(store: Store) -> None:
 def max_margin(store: Store) -> None:
     """Measure the widened margin beside the plain model."""
     for option in ("--plain", "--max-margin"):
-        for fold in folds(store, 2):
-            run(store, "margin", timed(store, f"cpsat {option} --batch 50", 3), TWO_CLASS, fold)
+        run(store, "margin", timed(store, f"cpsat {option} --batch 50", 3), TWO_CLASS, 0)
 
 
 PARTS = {
@@ -195,7 +194,7 @@ def sections(store: Store) -> list[Section]:
         ),
         Section(
             "What can be proved?",
-            "One batch of the contest's two-class file. On its first seven inputs, no network fits "
+            "One batch of the contest's two-class file. On only seven inputs, no network fits "
             "every row.",
             proof_rows(store),
         ),

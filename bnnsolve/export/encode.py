@@ -16,7 +16,7 @@ from bnnsolve.search.limits import check_search
 from bnnsolve.search.objective import Objective
 from bnnsolve.search.packed import Rows
 from bnnsolve.search.size_limit import SizeLimit
-from bnnsolve.search.solve import settle as settle
+from bnnsolve.search.solve import settle
 from bnnsolve.search.whole_model import WholeModel, draw_batch
 from bnnsolve.solvers import Dialect, formats
 from bnnsolve.solvers.circuit import Circuit
