@@ -7,6 +7,7 @@ noisy table, the trees that have not seen a copy's row count most, so memorising
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from bnnsolve.arrays import Flags, Floats, Ints, Signs, Singles
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.features import Number
 from bnnsolve.model import Model
-from bnnsolve.tables.images import image_column
+from bnnsolve.tables.images import image_column, image_table
 from bnnsolve.tables.table import Table
 
 VERSION = 3  # scores of different versions cannot be compared
@@ -50,13 +51,13 @@ class Ranking:
         images = encoder.is_contest or image_column(table) is not None
         plain = images or len(table) > FOREST_COPIES
         noise = IMAGE_NOISE if images else LARGE_NOISE if plain else FOREST_NOISE
-        width = sum(8 if isinstance(each, Number) else each.width for each in encoder.features)
+        width = sum(8 if isinstance(each, Number) else each.real_width for each in encoder.features)
         classes = len(encoder.classes.names)
         affordable = min(MOST_INPUTS // width, MOST_PRODUCTS // (classes * max(width, 50)))
         count = min(PLAIN_COPIES if plain else FOREST_COPIES, max(500, affordable))
         table = table.take(rng.permutation(len(table))[:count])
         sources, redrawn = np.arange(count - count % len(table)) % len(table), {}
-        for part in encoder.parts:
+        for part in () if image_column(table) else encoder.parts:
             copies = np.flatnonzero(rng.random(len(sources)) < noise)
             redrawn[part] = copies, rng.integers(len(table), size=len(copies))
 
@@ -68,6 +69,10 @@ class Ranking:
             credit *= table.row_weights[sources, None]
         if class_weight:
             credit /= np.where(credit.any(axis=0), credit.sum(axis=0), 1)
+        if column := image_column(table):
+            # Whole images are copied, so that every grouping of their pixels meets the same noise.
+            pixels = _noisy_images(column.by_row(), sources, rng)
+            table, sources = image_table(table.source, pixels), np.arange(len(sources))
         return Ranking(table, sources, redrawn, credit / credit.max(axis=1).sum())
 
     def score(self, model: Model) -> float:
@@ -86,6 +91,14 @@ class Ranking:
                     inputs[copies, where] = rows[donors, where]
             encoded = self._encoded = encoder, inputs
         return encoded[1]
+
+
+def _noisy_images(pixels: NDArray[Any], sources: Ints, rng: np.random.Generator) -> NDArray[Any]:
+    """Copy the images, with some pixels taken from the same place in other images."""
+    copies = pixels[sources]
+    copy, row, column = np.nonzero(rng.random(copies.shape, dtype=np.float32) < IMAGE_NOISE)
+    copies[copy, row, column] = pixels[rng.integers(len(pixels), size=len(copy)), row, column]
+    return copies
 
 
 def _forest_votes(

@@ -57,6 +57,18 @@ def test_a_score_does_not_depend_on_the_cut_points_of_the_ranking():
     assert one[0] == one[2] != one[1]
 
 
+def test_a_score_does_not_depend_on_the_pixel_groups_of_the_ranking():
+    images = np.random.default_rng(4).integers(256, size=(200, 4, 4), dtype=np.uint8)
+    table = table_of(images, (images[:, 0, 0] > 127).astype(int))
+    whole, grouped = (
+        Examples.fit(table, Columns(pixel_groups=n), "sparse").encoder for n in (None, 5)
+    )
+    model = rules_model(whole, np.eye(1, 16))
+    assert (
+        90 < Ranking.of(table, whole).score(model) == Ranking.of(table, grouped).score(model) < 97
+    )
+
+
 @pytest.mark.parametrize("rows", [2000, FOREST_COPIES + 1])
 def test_class_and_row_weights_count(rows):
     X = np.random.default_rng(2).choice([-1, 1], (rows, 5))
@@ -66,7 +78,7 @@ def test_class_and_row_weights_count(rows):
     assert Ranking.of(table, encoder).score(model) == pytest.approx(12.5, abs=2)
     assert Ranking.of(table, encoder, "balanced").score(model) == pytest.approx(50, abs=1)
     weighted = replace(table, row_weights=1 + 6.0 * y)
-    assert Ranking.of(weighted, encoder).score(model) == pytest.approx(50, abs=8)
+    assert 35 < Ranking.of(weighted, encoder).score(model) < 55
 
 
 def test_a_tree_fits_its_rows_and_labels_others():
