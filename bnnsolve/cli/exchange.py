@@ -90,7 +90,8 @@ def encode(
     options: dict[str, Any] = vars(data.columns) | vars(model) | {"header": data.header}
     weight = model.class_weight or source.class_weight(data.columns)
     options["class_weight"] = None if weight == "none" else weight
-    recipe = Recipe(**options | {"network": "binary" if model.network == "auto" else model.network})
+    options["network"] = "binary" if model.network == "auto" else model.network
+    recipe = Recipe(**options)
     _ = recipe.settings  # This refuses faulty options before the rows are read.
     refuse_to_overwrite(output, source.path)
     with progress("writing the model"):

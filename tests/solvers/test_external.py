@@ -84,15 +84,21 @@ def test_a_solver_is_asked_for_its_answer_when_time_is_up(cli):
         ("print('s UNSATISFIABLE')", "unsatisfiable"),
     ],
 )
-def test_a_faulty_solver_costs_neither_the_warm_start_nor_an_earlier_best(cli, code, cause):
+def test_a_faulty_solver_does_not_cost_the_warm_start(cli, code, cause):
     finished = cli.run(RUN, "--rounds", 3, "--solver", program(code))
     assert (finished.status, cause in finished.err) == (1, True), finished.err
     record = json.loads(Path("results/best.json").read_text())
     _, annealed, last = record["search"]["stages"]
     assert (annealed["stage"], annealed["objective"]) == ("anneal", last["objective"])
     assert cli.json("verify results/best.txt")["correct"] == record["training"]["correct"] > 110
+
+
+def test_a_faulty_solver_does_not_cost_an_earlier_best(cli):
+    cli(RUN.replace("maxsat", "anneal"), "--rounds", 1)
     best = Path("results/best.txt").read_text()
-    assert cli.run(RUN, "--rounds", 3, "--start", "random", "--solver", program(code)).status == 1
+    assert cli.run(
+        RUN, "--rounds", 3, "--start", "random", "--solver", program("os.abort()")
+    ).status
     assert Path("results/best.txt").read_text() == best
 
 

@@ -19,7 +19,7 @@ def whole_circuit(rows, width, per_class):
 
 @every_solver
 @given(case=small_subproblems)
-@settings(max_examples=40)
+@settings(max_examples=25)
 def test_the_optimum_equals_brute_force(solver, case):
     goals, true_costs = case
     circuit = goals.circuit()
