@@ -301,7 +301,7 @@ def draw(store: Store) -> None:
     axes.set(xscale="log", xlabel="Median size in bytes", ylabel="Mean held-out accuracy, %")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
+    axes.legend(loc="best")
     figure.savefig(store.path.with_name("quick-size.png" if store.quick else "size.png"), dpi=130)
 
 

@@ -49,7 +49,7 @@ def stored_model(
         search=result.search.report,
         encoder=model.encoder,
         restarts=result.restarts,
-        selection=result.selection and result.selection.candidates,
+        selection=result.selection.candidates if result.selection else None,
         calibration=model.calibration,
         labels=labels,
         network=StoredNetwork.of(model.network),

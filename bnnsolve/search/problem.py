@@ -56,7 +56,7 @@ class Problem:
             seconds_for_neighbours(settings),
         )
         if settings.jitter:
-            augmenter.jitter = Jitter.of(encoder, settings.jitter, rng).__call__
+            augmenter.jitter = Jitter.of(encoder, settings.jitter, rng).move
         if settings.warp:
             augmenter.warp(examples, settings.warp, max(LEAST_STOCK, STOCK * batch), rng)
         horizon = horizon_of(settings, rows)

@@ -42,7 +42,7 @@ class Jitter(NamedTuple):
         lowest, highest = pack(np.array([edges[:-1], edges[1:]]))
         return Jitter(ups, downs, lowest, highest, steps)
 
-    def __call__(self, rows: Rows, rng: np.random.Generator) -> Rows:
+    def move(self, rows: Rows, rng: np.random.Generator) -> Rows:
         """Move the numbers of these rows in place."""
         blocks = -(-2 * len(rows.labels) // PATTERNS)
         _walk(rows.words, self, rng.integers(PATTERNS // 2, size=(blocks, self.steps)))

@@ -241,7 +241,7 @@ def renew(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint6
         wanting[row] = gains[row] > 0
     count = find_nonzero(wanting, len(bench.slack), bench.found)
     if count:
-        row = np.int64(bench.found[below(dice, count)])
+        row = int(np.int64(bench.found[below(dice, count)]))
         old = Unit(unit.signs.copy(), unit.mask.copy(), unit.reach.copy())
         before = worth(bench, unit, ledger, terms)
         clear(bench, unit, ledger, count > 0)
@@ -264,7 +264,7 @@ def visit(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, seed: np.uint6
         if size > 0 and turn % 2 == 0 and ledger.spare[0] >= 0:
             position = nth_input(unit.mask, below(dice, size))
             toggle(bench, unit, ledger, position, bit(unit.signs, position))
-            widen(bench, unit, ledger, -np.int64(dice >> np.uint64(63)))
+            widen(bench, unit, ledger, -below(dice >> np.uint64(63), 2))
         step(bench, unit, ledger, terms, dice >> np.uint64(20))
         # The conditions of a perceptron that always fires, or never, are of no use.
         if not 0 <= unit.reach[0] < length(unit):
@@ -331,7 +331,7 @@ def total_shortfall(stakes: Stakes, labels: Shorts, counts: Shorts, number: int)
     for row in range(len(labels)):
         votes = np.int16(-counts[row]) if labels[row] == this else np.int16(counts[row] - 1)
         short = np.int16(stakes.shortfall[row] + votes)
-        total += max(short, stakes.rival_shortfall[row], np.int16(0))
+        total += int(max(short, stakes.rival_shortfall[row], np.int16(0)))
     return total
 
 

@@ -120,7 +120,7 @@ class SparseMoves:
 def compile_moves() -> None:
     """Run the kernels on a tiny problem, so that the clock never covers compilation."""
     rng, rows = np.random.default_rng(0), Rows.of(np.eye(2, dtype=np.int8), np.arange(2), 2)
-    Jitter.of(Encoder.for_bits(2, 2), 0.0, rng)(rows, rng)
+    Jitter.of(Encoder.for_bits(2, 2), 0.0, rng).move(rows, rng)
     moves = SparseMoves.of(1, 1.0, rows, None, rng)
     empty, team = moves.first(Architecture(2, 1, 2), rng), Team.of(1, 2)[0]
     moves.sweep(rows, empty, count_votes(rows, empty), np.arange(2), 0.0, 0, bytearray(1), team)

@@ -5,17 +5,22 @@ Each candidate is annealed briefly on some of the rows, and judged on the others
 
 import math
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
 from bnnsolve.arrays import Floats, Ints
+from bnnsolve.encoding.cuts import choose_cuts
 from bnnsolve.encoding.examples import Examples
+from bnnsolve.encoding.features import Number
 from bnnsolve.export.size import size_in_bytes
 from bnnsolve.model import Model
+from bnnsolve.network import Kind
 from bnnsolve.progress import Listener, Progress, Stop
 from bnnsolve.search.budget import SECONDS_PER_ROUND
 from bnnsolve.search.packed import Rows, count_votes, pack_network
@@ -81,14 +86,11 @@ def select(dataset: Dataset, settings: Settings, listener: Listener, stop: Stop)
 
     began, folds = time.perf_counter(), _folds(dataset, sample, settings.seed)
     count, turns, brief = _afford(dataset, settings, [*options.values()], len(folds))
-    tasks = [(option, fold) for fold in folds[:turns] for option in [*options][:count]]
-    trials: list[Trial] = []
-    with ThreadPoolExecutor(settings.workers) as threads:
-        for trial in threads.map(lambda task: _try(dataset, brief, *task, stop), tasks):
-            if trial.result.interrupted and trials:
-                break
-            trials.append(trial)
-            listener(Progress(len(trials) / len(tasks), "validate"))
+    tried, tasks = [*options][:count], []
+    for fold in folds[:turns]:
+        sides = {kind: _encode_fold(dataset, kind, fold) for kind in set(map(_kind_of, tried))}
+        tasks += [partial(_try, brief, option, *sides[_kind_of(option)], stop) for option in tried]
+    trials = _run(tasks, settings.workers, listener)
     # After a stop, candidates are compared on the folds that all of them finished.
     if len(trials) > count:
         del trials[len(trials) // count * count :]
@@ -97,11 +99,11 @@ def select(dataset: Dataset, settings: Settings, listener: Listener, stop: Stop)
     winner = min(range(len(candidates)), key=lambda number: candidates[number].loss, default=0)
 
     option = [*options][winner]
-    chosen = _settings_for(settings, option, _examples_for(dataset, option))
+    chosen = _settings_for(settings, option, dataset.examples(_kind_of(option)))
     if math.isfinite(settings.seconds):
         left = settings.seconds - (time.perf_counter() - began)
         chosen = replace(chosen, time=max(left, settings.seconds / 10))
-    statement = _statement(settings, chosen, candidates, winner)
+    statement = _statement(settings, chosen, len(candidates))
     if not trials:
         return Selection(chosen, statement)
     candidates[winner] = structs.replace(candidates[winner], chosen=True)
@@ -112,18 +114,17 @@ def select(dataset: Dataset, settings: Settings, listener: Listener, stop: Stop)
 
 def _sample(dataset: Dataset, seed: int) -> Ints:
     """Return the numbers of the rows that take part."""
-    counted = np.flatnonzero(weights_of(dataset.examples(), None))
+    counted = np.flatnonzero(row_weights_of(dataset.examples(), None))
     return np.sort(np.random.default_rng(seed).permutation(counted)[:MOST_ROWS])
 
 
-def _examples_for(dataset: Dataset, option: Option, rows: Ints | None = None) -> Examples:
-    """Return all or some of the rows, encoded for this kind of network."""
-    whole = dataset.examples("sparse" if option else "binary")
-    if rows is None:
-        return whole
-    weights, images = (
-        None if part is None else part[rows] for part in (whole.row_weights, whole.images)
-    )
+def _kind_of(option: Option) -> Kind:
+    return "sparse" if option else "binary"
+
+
+def _part(whole: Examples, rows: Ints) -> Examples:
+    weights = None if whole.row_weights is None else whole.row_weights[rows]
+    images = None if whole.images is None else whole.images[rows]
     return Examples(whole.inputs[rows], whole.labels[rows], whole.encoder, weights, images)
 
 
@@ -150,8 +151,13 @@ def _distinct_options(dataset: Dataset, settings: Settings, sample: Ints) -> dic
         size = binary_size(binary.encoder, settings.per_class or DEFAULT_PER_CLASS)
         kind = "sparse" if size > settings.max_bytes else kind
     options: dict[Option, Settings] = {}
-    for option in {"auto": [*STYLES, None], "sparse": [*STYLES], "binary": [None]}[kind]:
-        filled = _settings_for(settings, option, _examples_for(dataset, option, sample))
+    allowed: dict[str, list[Option]] = {
+        "auto": [*STYLES, None],
+        "sparse": [*STYLES],
+        "binary": [None],
+    }
+    for option in allowed[kind]:
+        filled = _settings_for(settings, option, _part(dataset.examples(_kind_of(option)), sample))
         if filled not in options.values():
             options[option] = filled
     return options
@@ -174,7 +180,7 @@ def _afford(
     counted = (settings.rounds or math.inf) * SECONDS_PER_ROUND / (1 - SHARE)
     share = SHARE if len(options) > 1 else LONE_SHARE
     seconds = min(MOST_SECONDS, share * min(counted, settings.seconds))
-    shape = _packed(_examples_for(dataset, None, np.arange(1)))
+    shape = _packed(_part(dataset.examples(), np.arange(1)))
     plan = Plan.of(
         replace(options[0], per_class=options[0].per_class or DEFAULT_PER_CLASS), shape, 1
     )
@@ -191,16 +197,46 @@ def _afford(
     return count, folds, replace(brief, time=each)
 
 
-def _try(dataset: Dataset, settings: Settings, option: Option, fold: Fold, stop: Stop) -> Trial:
+def _run(tasks: Sequence[Callable[[], Trial]], workers: int, listener: Listener) -> list[Trial]:
+    """Run the trials side by side. After a stop, return those that finished, or else the first."""
+    trials: list[Trial] = []
+    with ThreadPoolExecutor(workers) as threads:
+        for trial in threads.map(lambda task: task(), tasks):
+            if trial.result.interrupted and trials:
+                break
+            trials.append(trial)
+            listener(Progress(len(trials) / len(tasks), "validate"))
+    return trials
+
+
+def _encode_fold(dataset: Dataset, kind: Kind, fold: Fold) -> tuple[Examples, Examples]:
+    """Encode both sides of a fold, with cut points that owe nothing to the labels that judge."""
+    encoder = dataset.examples(kind).encoder
+    numbers = [feature for feature in encoder.features if isinstance(feature, Number)]
+    if not numbers or len(dataset.table) > MOST_ROWS:
+        return _part(dataset.examples(kind), fold[0]), _part(dataset.examples(kind), fold[1])
+    fitted, held = map(dataset.table.take, fold)
+    found = encoder.match(fitted)
+    values = [each.values(fitted, found[each.name])[found[each.name].codes] for each in numbers]
+    cuts = choose_cuts(values, encoder.targets(fitted), kind)
+    recut = {
+        each.name: structs.replace(each, thresholds=own or each.thresholds)
+        for each, own in zip(numbers, cuts, strict=True)
+    }
+    features = [recut.get(feature.name, feature) for feature in encoder.features]
+    encoder = structs.replace(encoder, features=features)
+    return Examples.encode(fitted, encoder), Examples.encode(held, encoder)
+
+
+def _try(settings: Settings, option: Option, fitted: Examples, held: Examples, stop: Stop) -> Trial:
     """Search on one side of a fold, and count the votes on the other."""
-    fitted, held = (_examples_for(dataset, option, rows) for rows in fold)
     result = solve(fitted, _settings_for(settings, option, fitted), stop=stop)
     votes = count_votes(_packed(held), pack_network(result.network)).T.astype(np.int64)
-    validation = Validation(votes, held.labels, weights_of(held, settings.class_weight))
+    validation = Validation(votes, held.labels, row_weights_of(held, settings.class_weight))
     return Trial(Model(result.network, fitted.encoder), result, validation)
 
 
-def weights_of(examples: Examples, class_weight: str | None) -> Floats:
+def row_weights_of(examples: Examples, class_weight: str | None) -> Floats:
     """Return how much each row counts."""
     weights = np.ones(len(examples)) if examples.row_weights is None else examples.row_weights
     if class_weight:
@@ -235,13 +271,10 @@ def _judge(trials: list[Trial]) -> Candidate:
     )
 
 
-def _statement(asked: Settings, chosen: Settings, candidates: list[Candidate], winner: int) -> str:
+def _statement(asked: Settings, chosen: Settings, compared: int) -> str:
     """Say in one sentence what was chosen, and on what grounds."""
-    if len(candidates) > 1:
-        return (
-            f"validation chose a {chosen.network} network among {len(candidates)} candidates, "
-            f"with {candidates[winner].accuracy:.1f}% on training rows that it had not fitted"
-        )
+    if compared > 1:
+        return f"validation chose a {chosen.network} network among {compared} candidates"
     if asked.network == "auto" and chosen.network == "sparse":
         return "chose a sparse network, with too few rows or too little time to compare others"
     return ""

@@ -14,7 +14,7 @@ from bnnsolve.training.checkpoints import Checkpoints
 from bnnsolve.training.dataset import Dataset, Start
 from bnnsolve.training.restarts import Search, Searches
 from bnnsolve.training.result import Result, check_count
-from bnnsolve.training.selection import Selection, select, weights_of
+from bnnsolve.training.selection import Selection, row_weights_of, select
 from bnnsolve.training.spread import ONE_SEARCH, Spread
 
 
@@ -48,7 +48,7 @@ def train(
         if selection and selection.validation:
             calibration = calibrate(*selection.validation)
         else:
-            weights = weights_of(examples, settings.class_weight)
+            weights = row_weights_of(examples, settings.class_weight)
             calibration = calibrate_on_training(
                 best.network, examples.inputs, examples.labels, weights
             )

@@ -80,7 +80,7 @@ def test_jitter_moves_numbers_along_their_levels_and_nothing_else():
     cells = np.column_stack([rng.random((3000, 5)).astype(object), rng.choice([*"abc"], 3000)])
     examples = examples_of(cells, rng.integers(2, size=3000))
     rows = Rows.of(examples.inputs, examples.labels, 2)
-    Jitter.of(examples.encoder, 0.1, rng)(rows, rng)
+    Jitter.of(examples.encoder, 0.1, rng).move(rows, rng)
     after = unpack(rows.words.T, rows.width)
     *numbers, category = examples.encoder.parts.values()
     assert np.array_equal(after[:, category], examples.inputs[:, category])

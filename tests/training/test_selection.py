@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bnnsolve.encoding.examples import Examples
 from bnnsolve.encoding.fitting import Columns
 from bnnsolve.progress import Stop, ignore
 from bnnsolve.search.settings import Settings
@@ -43,9 +44,9 @@ def test_the_choice_repeats_and_is_the_candidate_with_the_least_loss():
 def test_the_votes_are_on_rows_that_were_not_fitted():
     rng = np.random.default_rng(1)
     votes, labels, _ = choose(
-        dataset_of(rng.random((300, 9)), rng.integers(2, size=300))
+        dataset_of(rng.random((300, 25)), rng.integers(2, size=300))
     ).validation
-    assert np.mean(votes.argmax(axis=1) == labels) < 0.7
+    assert np.mean(votes.argmax(axis=1) == labels) < 0.6
 
 
 def test_given_options_hold_for_every_candidate():
@@ -87,7 +88,9 @@ def test_rows_without_weight_do_not_judge():
 def test_a_stop_keeps_a_model_that_was_trained():
     stop, dataset = Stop(), crisp()
     selection = choose(dataset, lambda _: stop.set(), stop, workers=1, rounds=20)
-    assert selection.model.count_correct(dataset.examples("sparse")) > 380
+    assert (
+        selection.model.count_correct(Examples.encode(dataset.table, selection.model.encoder)) > 380
+    )
 
 
 def test_the_time_that_validation_took_is_taken_off():
