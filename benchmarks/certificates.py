@@ -147,10 +147,10 @@ def explanations(store: Store) -> None:
         store.measure(partial(explain_table, path, 5), part="explain", table=path.stem)
 
 
-def folds_of(path: Path, most: int = 4) -> Iterator[Dataset]:
-    """Yield a table's four folds, or only the first of a large table."""
+def folds_of(path: Path, most: int) -> Iterator[Dataset]:
+    """Yield the `most` first of a table's four folds, or only the first of a large table."""
     table = read_table(path)
-    folds = k_folds(class_strata(table, table.columns[-1]), np.arange(len(table)), 4, 0)
+    folds = k_folds(class_strata(table, table.columns[-1]), np.arange(len(table)), 4, 1)
     for kept, held in folds[: 1 if len(table) > LARGE else most]:
         yield Dataset(table.take(kept), LAST, held_out=table.take(held))
 
@@ -172,7 +172,7 @@ def ranking(store: Store) -> None:
     """Rank six runs on every table. The work is counted, so tables may share the cores."""
 
     def measure(number: int, path: Path) -> None:
-        run = partial(rank_runs, path, 1 if store.quick else 4)
+        run = partial(rank_runs, path, 1 if store.quick else 3)
         store.measure(run, part="ranking", table=path.stem, designed_on=number % 2 == 0)
 
     with ThreadPoolExecutor(2) as threads:
@@ -276,9 +276,11 @@ def sections(store: Store) -> list[Section]:
         Section(
             "Is best.txt really the best run?",
             "Points of held-out accuracy lost by the choice among six short runs: "
-            f"{'; '.join(RUNS)}. Each table has four folds, and only the first is run above "
+            f"{'; '.join(RUNS)}. Three of a table's four folds are run, and one above "
             f"{LARGE:,} rows. The best run of a fold is partly the luckiest, which no ranking can "
-            "foresee; the best setting over the folds has less of that luck.",
+            "foresee; the best setting over the folds has less of that luck. The ranking was "
+            "designed on alternate tables, but the weight of its out-of-bag trees was corrected "
+            "with all of them in view, on other folds than these.",
             ranking_rows(store),
         ),
     ]

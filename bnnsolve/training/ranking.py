@@ -19,12 +19,12 @@ from bnnsolve.model import Model
 from bnnsolve.tables.images import image_column, image_table
 from bnnsolve.tables.table import Table
 
-VERSION = 3  # scores of different versions cannot be compared
+VERSION = 4  # scores of different versions cannot be compared
 
 # These shares of the values are redrawn. Many rows need little, since they are hard to memorise.
 FOREST_NOISE, IMAGE_NOISE, LARGE_NOISE = 0.18, 0.1, 0.03
 FOREST_COPIES, PLAIN_COPIES = 16_000, 120_000  # at most, with a forest and without one
-NOISY = 0.15  # the forest's out-of-bag error at which only the out-of-bag trees count
+MOST_OUT_OF_BAG = 0.8  # of a copy's votes; the other trees keep the row's own label in play
 IN_BAG = 0.63  # the share of the rows that a tree is grown on
 TREE_ROWS = 200_000  # trees times rows
 MOST_INPUTS, MOST_PRODUCTS = 16_000_000, 200_000_000  # of all the copies; and times the classes
@@ -124,7 +124,7 @@ def _forest_votes(
 
     classes, unseen = len(encoder.classes.names), ~in_bag / (~in_bag).sum(axis=0).clip(1)
     error = np.mean(_tally(labels[:, :count], unseen, classes).argmax(axis=1) != truth)
-    share = min(1.0, float(error) / NOISY)
+    share = min(MOST_OUT_OF_BAG, 2 * float(error))
     weights = share * unseen + (1 - share) / len(labels)
     return _tally(labels[:, count:], weights[:, sources], classes)
 
