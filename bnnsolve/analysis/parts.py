@@ -7,6 +7,7 @@ is possible if training or the file at hand shows that it occurs.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count, pairwise
 
 import numpy as np
@@ -61,7 +62,7 @@ class Part:
 
     def rewritten(self, code: int, values: Mapping["Part", str]) -> Column:
         """Return a column with one cell: the given one, with new values for some of its parts."""
-        return Column.of(self.column.name, np.array([values[self]], dtype=object))
+        return _read_cell(self.column.name, values[self])
 
     def by_nearness(self, own: int) -> list[int]:
         """List the other possible states, from the mildest change to the most drastic."""
@@ -184,6 +185,12 @@ class PixelPart(Part):
             assert isinstance(part, PixelPart)
             image[*np.transpose(part.condition.pixels)] = self.feature.span[value == "on"]
         return image_table("", image[None]).columns[0]
+
+
+@lru_cache(maxsize=4096)
+def _read_cell(name: str, text: str) -> Column:
+    """Return a column of one cell. Reading it takes longer than most proofs, so it is kept."""
+    return Column.of(name, np.array([text], dtype=object))
 
 
 def cells_of(column: Column, code: int) -> list[str]:

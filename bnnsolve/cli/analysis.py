@@ -129,12 +129,13 @@ def certify(
         _check_output(output)
     table = rows.read(stored, source)
     result, status = proofs.run(partial(certify_rows, stored.model, flips=flips), row, table)
+    if output:
+        write_atomically(output, _json(result) + "\n")
     if as_json:
         print(_json(result))
     else:
         say(*text.summary(result))
     if output:
-        write_atomically(output, _json(result) + "\n")
         say(f"wrote {output}", aside=as_json)
     if result.rows and result.rows[0].correct is None:
         note("there is no certified accuracy, since not every row has one of the network's labels")

@@ -36,7 +36,7 @@ def tree_labels(
         for _ in range(8 * left):
             draws += 1
             dice = np.int64(scramble(np.uint64(draws)) >> np.uint64(1))
-            tried = dice % len(values)
+            tried = int(dice % len(values))
             one = values[tried, here[(dice >> 20) % len(here)]]
             other = values[tried, here[(dice >> 40) % len(here)]]
             if one != other and left:
@@ -70,13 +70,13 @@ def _commonest(labels: Ints, rows: Ints, counts: Ints) -> int:
 
 
 @compiled
-def _passes(value: float, ordered: bool, cut: float) -> int:
+def _passes(value: np.float32, ordered: bool, cut: np.float32) -> int:
     return int(value <= cut if ordered else value == cut)
 
 
 @compiled
 def _purity(
-    line: Singles, ordered: bool, cut: float, labels: Ints, rows: Ints, counts: Ints
+    line: Singles, ordered: bool, cut: np.float32, labels: Ints, rows: Ints, counts: Ints
 ) -> float:
     """Return the sum, over both sides, of the squared class counts divided by the side's rows."""
     passed, squares, all_squares = 0, 0, 0
@@ -93,7 +93,7 @@ def _purity(
 
 
 @compiled
-def _partition(line: Singles, ordered: bool, cut: float, rows: Ints) -> int:
+def _partition(line: Singles, ordered: bool, cut: np.float32, rows: Ints) -> int:
     """Move the rows that pass to the front, and count them."""
     passed = 0
     for place in range(len(rows)):

@@ -141,7 +141,7 @@ def _values(table: Table, encoder: Encoder) -> tuple[Singles, Flags]:
     """Return a line of ranks or category numbers for each part, and which of them are ranks."""
     inputs, columns = encoder.signs(table), encoder.match(table)
     numbers = {each.name: each for each in encoder.features if isinstance(each, Number)}
-    lines = []
+    lines: list[NDArray[Any]] = []
     for (name, _), where in encoder.parts.items():
         if name in numbers:
             values = numbers[name].values(table, columns[name])[columns[name].codes]
