@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnnsolve.encoding.conditions import Above
 from bnnsolve.encoding.encoder import Encoder
+from bnnsolve.encoding.features import Number
 from bnnsolve.errors import InputError
 from bnnsolve.export.size import size_in_bytes
 from bnnsolve.model import Model
@@ -51,7 +51,7 @@ def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -
         room = min(1, (settings.max_bytes or math.inf) / (ROOMY_BYTES * rows.classes))
         most = max(LEAST_PER_CLASS, MOST_PERCEPTRONS // rows.classes)
         per_class = min(most, math.ceil(style.per_class * room))
-    has_numbers = any(isinstance(test, Above) for test in encoder.conditions)
+    has_numbers = any(isinstance(feature, Number) for feature in encoder.features)
     # Regularisation is for the sake of unseen rows, so a full truth table needs next to none.
     unseen = novelty(rows)
     # A request for no noise is a request for the plain rows.

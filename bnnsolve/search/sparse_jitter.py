@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnsolve.arrays import Ints, Words
-from bnnsolve.encoding.conditions import Above
+from bnnsolve.arrays import Flags, Ints, Words
 from bnnsolve.encoding.encoder import Encoder
+from bnnsolve.encoding.features import Number
 from bnnsolve.jit import compiled
 from bnnsolve.search.packed import Rows, pack
 
@@ -29,7 +29,7 @@ class Jitter(NamedTuple):
     def of(encoder: Encoder, share: float, rng: np.random.Generator) -> "Jitter":
         """Make walks whose standard deviation is this share of each number's cuts."""
         columns = whole_columns(encoder)
-        is_cut = np.array([isinstance(test, Above) for test in encoder.conditions])
+        is_cut = cut_inputs(encoder)
         variances = (share * np.bincount(columns, is_cut)) ** 2
         steps = min(MOST_STEPS, math.ceil(1.3 * variances.max()))
         chances = np.minimum(1, variances / max(1, steps)) / 2
@@ -51,10 +51,19 @@ class Jitter(NamedTuple):
 
 def whole_columns(encoder: Encoder) -> Ints:
     """Return, for each input, the number of its column, or of its position in a sequence."""
-    columns = np.full(encoder.width, len(encoder.parts))
-    for number, inputs in enumerate(encoder.parts.values()):
-        columns[inputs] = number
-    return columns
+    sizes = [
+        size
+        for feature in encoder.features
+        for size in ([feature.width] if isinstance(feature, Number) else feature.group_sizes)
+    ]
+    return np.repeat(np.arange(len(sizes) + 1), [*sizes, encoder.constants])
+
+
+def cut_inputs(encoder: Encoder) -> Flags:
+    """Say which inputs test a cut point."""
+    counts = [len(each.thresholds) if isinstance(each, Number) else 0 for each in encoder.features]
+    flags = [np.arange(each.width) < n for each, n in zip(encoder.features, counts, strict=True)]
+    return np.concatenate([*flags, np.zeros(encoder.constants, np.bool_)])
 
 
 @compiled

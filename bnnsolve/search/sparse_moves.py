@@ -75,7 +75,7 @@ class SparseMoves:
         per_class, words = len(perceptrons.signs) // rows.classes, len(rows.words)
         each_row = 1e-10 * (per_class * words + 2 * rows.classes)
         each_visit = per_class * (2e-6 + 2e-8 * rows.width) + each_row * len(rows.labels)
-        return 5e-5 + visits * each_visit + near * per_class * (1 + 0.15 * words) * 1e-9
+        return 5e-5 + visits * each_visit + near * per_class * (1 + 0.15 * words) * 1.5e-9
 
     def within_limit(self, perceptrons: Perceptrons, rows: Rows) -> Perceptrons:
         """Return a copy that meets the size limit exactly, by making bytes ever dearer."""
