@@ -60,7 +60,8 @@ class Annealer:
         seconds, fixed = (end - begin) * self.plan.seconds, len(self.objective.rows.labels)
         final = self.plan.batch(seconds, 1)
         # The descent is on the objective's own rows, unless the time is too short for so many.
-        quenched = fixed if fixed <= 3 * final else final
+        affordable = fixed <= 3 * final and self.plan.sweep_seconds(fixed) <= seconds
+        quenched = fixed if affordable else final
         quench = (SWEEPS + 1) * self.plan.sweep_seconds(quenched) / self._speed(quenched)
         last = end - (end - begin) * min(LONGEST_QUENCH, quench / seconds)
         between_scorings = max(SHORTEST_REPORT, WORK_PER_SCORING * self.plan.scoring_seconds(fixed))

@@ -93,4 +93,6 @@ class SearchResult:
     @property
     def row_word(self) -> str:
         """Return the words for the rows of the objective."""
-        return "rows and copies" if self.report.objective_rows > self.training_rows else "rows"
+        return (
+            "rows and augmented rows" if self.report.objective_rows > self.training_rows else "rows"
+        )
