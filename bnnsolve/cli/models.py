@@ -125,9 +125,10 @@ def predict(
     note(*encoder.notes(table))
     if output:
         refuse_to_overwrite(output, source.path, *files)
+        predictions.check_output(output)
         copied = predictions.copied_columns(table, encoder, id)
         write_atomically(output, predictions.predictions_csv(table, copied, labels, columns))
-        say(f"wrote {output}: {len(labels)} rows", aside=as_json)
+        say(f"wrote {output}: {len(labels)} row(s)", aside=as_json)
     if as_json:
         print(json.dumps({"labels": labels}))
         return

@@ -39,7 +39,7 @@ def source_code(
         raise InputError(SAMPLE_WARNING)
     if not model.suits_the_judge:
         shape = model.network.architecture
-        fault = f"this {shape.kind} network has {shape.perceptrons} of {shape.inputs}"
+        fault = f"this is a {shape.kind} network of {shape.perceptrons} lines of {shape.inputs}"
         if shape.suits_the_judge:
             fault = "this model reads other inputs or answers another question"
         raise InputError(

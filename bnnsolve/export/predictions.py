@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,10 +11,18 @@ from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.errors import InputError
 from bnnsolve.model import Model
 from bnnsolve.printing import as_cell
+from bnnsolve.runs.store import BEST, WEIGHTS
 from bnnsolve.tables.table import Table
 
 SCORES = ("probabilities", "votes", "none")
+NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".npz", ".arff", ".gz")
 CELLS_AT_ONCE = 2**18
+
+
+def check_output(output: Path) -> None:
+    """Refuse a name that promises another format, or that a model's files have."""
+    if output.suffix.lower() in NOT_CSV or output.name in (BEST, WEIGHTS):
+        raise InputError(f"{output}: predictions are CSV; choose an `output` that ends in .csv")
 
 
 def copied_columns(table: Table, encoder: Encoder, chosen: Sequence[str] | None) -> list[int]:

@@ -162,7 +162,7 @@ def describe_forecast(forecast: "Forecast", measure: str, first_seed: int) -> It
     yield f"held-out {measure}: {_with_interval(figure, forecast.interval)}"
     for rows in HIDDEN_SIZES:
         low, high = forecast.hidden_range(rows)
-        yield f"on {rows:,} hidden rows, expect {low:.2f}% to {high:.2f}% (19 times in 20)"
+        yield f"on {rows:,} new rows, expect {low:.2f}% to {high:.2f}% (19 times in 20)"
 
 
 def as_json(record: Record) -> dict[str, Any]:

@@ -46,6 +46,8 @@ def test_columns_and_scores_can_be_chosen(cli):
     [
         ("--id customer", "no column 'customer'"),
         ("--scores odds", "--scores"),
+        ("--output out.xlsx", "ends in .csv"),
+        ("--output elsewhere/best.txt", "ends in .csv"),
         ("--output new.csv", "overwrite"),
         ("--output results/best.json", "overwrite"),
     ],

@@ -19,7 +19,7 @@ def test_every_row_is_scored_once(cli):
     out = cli(LINE, "--folds", 4)
     assert out.count("/30 = ") == 4
     assert "/120 = " in out
-    assert "on 2,000 hidden rows, expect" in out
+    assert "on 2,000 new rows, expect" in out
     assert not Path("results").exists()
 
 
