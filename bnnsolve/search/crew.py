@@ -12,7 +12,8 @@ from bnnsolve.search.packed import Perceptrons, Rows, count_votes, join
 from bnnsolve.search.team import Team
 
 SHORTEST_REST, LONGEST_REST = 0.01, 2.0  # seconds of working alone, after a team broke up
-LEAST_PATIENCE = 0.001  # seconds, in which a thread can wake
+PATIENCE = 0.8  # a thread that waits for this share of the time shows that the team gains nothing
+LEAST_PATIENCE = 0.002  # seconds, in which a thread can wake
 
 Value = TypeVar("Value")
 Sweep = Callable[[Rows, Perceptrons, Shorts, Team], float]
@@ -40,8 +41,7 @@ class Crew:
         """Return the result of a sweep that would take one thread about `seconds`."""
         count = sum(len(rows.labels) for rows, _ in self.shares)
         if len(self.shares) > 1 and time.perf_counter() >= self.resting_until:
-            # A thread that waits for half that time shows that the team gains nothing.
-            team = Team.of(len(self.shares), count, seconds / 2 + LEAST_PATIENCE)
+            team = Team.of(len(self.shares), count, PATIENCE * seconds + LEAST_PATIENCE)
             copies = [perceptrons.copy() for _ in team]
             parts = zip(self.shares, copies, team, strict=True)
             results = self._spread(
