@@ -93,8 +93,8 @@ class Source:
                 problem = "has changed since training"
         if data.sha256 in datasets.OLD_SAMPLE_SHA256:
             raise InputError(
-                f"{owner} was trained on the sample of bnnsolve 0.2.0 or earlier, which the "
-                "contest's own rows have replaced; train again, or give that sample with `data`"
+                f"{owner} was made from the sample of bnnsolve 0.2.0 or earlier; make it again, or "
+                "give that version's bnnsolve/data/sample/sample_train.txt.gz with `data`"
             )
         remedy = f"run `bnnsolve download {known.name}`, or " if known else ""
         raise InputError(
