@@ -41,7 +41,8 @@ def note(*notes: str) -> None:
 
 def say(*lines: str, aside: bool = False) -> None:
     """Print results so that no text can steer the terminal. An aside makes way for JSON."""
-    print(*map(printable, lines), sep="\n", file=sys.stderr if aside else sys.stdout, flush=True)
+    text = "".join(f"{printable(line)}\n" for line in lines)
+    print(text, end="", file=sys.stderr if aside else sys.stdout, flush=True)
 
 
 def say_about(*lines: str, aside: bool = False) -> None:

@@ -137,7 +137,10 @@ def _train(
     if result.search.solver_error:
         raise ChildProcessError(result.search.solver_error)
     if not (result.improved or interruption.exit_status):
-        raise InputError("the search never improved on its start; give it more `time`")
+        raise InputError(
+            "the search never improved on its start; it needs more `time`, or else the columns say "
+            "nothing about the label"
+        )
     raise typer.Exit(interruption.exit_status)
 
 

@@ -23,8 +23,8 @@ def size_in_bytes(model: "Model") -> int:
 class Prices:
     """What the parts of a sparse network cost, in bytes.
 
-    Their sum is a few bytes short, for the end of a table and for long gaps between the inputs
-    in use. It is too high where an input for "any other value" shares the texts
+    Their sum is a few bytes short, for long gaps between the inputs in use.
+    It is too high where an input for "any other value" shares the texts
     of its category. So a search steers by the prices, and ends by checking `size_in_bytes`.
     """
 
@@ -32,6 +32,7 @@ class Prices:
     per_class: int = 1
     perceptron: int = 1  # One that can never fire is free.
     weight: int = 1
+    table_end: int = 1  # Once, if any weight at all is not zero.
 
 
 def prices(encoder: Encoder) -> Prices:

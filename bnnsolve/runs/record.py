@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -181,5 +182,8 @@ def decode_record(path: Path, content: bytes) -> Record:
 def _seal(content: dict[str, Any]) -> str:
     parts = [content.get(key) for key in SEALED[content["format"]]]
     # Tools that rewrite JSON may reorder its keys, and write 2.0 as 2.
-    plain = json.loads(json.dumps(parts), parse_int=float)
+    text = json.dumps(parts)
+    if content["format"] > 1:
+        text = re.sub(r"-0\.0\b", "0.0", text)  # and -0.0 as 0
+    plain = json.loads(text, parse_int=float)
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()

@@ -30,12 +30,12 @@ def hidden_path(weights: Path, checksum: str) -> Path:
 def replace_both(path: Path, weights: str, record: bytes) -> None:
     """Write the weights to `path`, and their record beside them."""
     visible, waiting = record_path(path), hidden_path(path, digest(weights))
-    try:
-        earlier = hidden_path(path, read_standing(visible).weights.sha256)
-    except (InputError, FileNotFoundError):
-        earlier = None
     # Both are complete before anything moves, so a full disk changes nothing.
     with drafted(path, weights) as weights_draft, drafted(visible, record) as record_draft:
+        try:
+            earlier = hidden_path(path, read_standing(visible).weights.sha256)
+        except (InputError, FileNotFoundError):
+            earlier = None
         record_draft.replace(waiting)
         if earlier is None:
             visible.unlink(missing_ok=True)

@@ -129,14 +129,16 @@ def open_model(path: Path, per_class: int | None = None) -> StoredModel:
     """Open weights, a record, a saved model, a run's folder, or a folder with a best.txt."""
     path = _weights_in(path) if path.is_dir() else path
     while True:
-        if not path.is_file():
-            path.stat()  # names the cause if nothing is there
-            raise InputError(f"{path} is a pipe or a device; save the model to a file")
-        content = path.read_bytes()
-        stored = _open_file(path, content, per_class)
-        # A writer may have replaced these weights, and cleared their record away, meanwhile.
-        if stored.record or path.read_bytes() == content:
-            break
+        version = _version(path)
+        # A writer may replace these weights, and clear their record away, while they are read.
+        try:
+            stored = _open_file(path, path.read_bytes(), per_class)
+        except InputError:
+            if _version(path) == version:
+                raise
+        else:
+            if stored.record or _version(path) == version:
+                break
     if per_class not in (None, has := stored.model.network.architecture.per_class):
         raise InputError(f"{path} has {has} perceptrons per class, not {per_class}")
     return stored
@@ -149,6 +151,13 @@ def refuse_to_replace_stranger(path: Path) -> None:
             read_standing(path)
     except InputError:
         raise InputError(f"the record would overwrite {path}; choose another `output`") from None
+
+
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    if not path.is_file():
+        raise InputError(f"{path} is a pipe or a device; save the model to a file")
+    return status.st_ino, status.st_mtime_ns
 
 
 def _weights_in(folder: Path) -> Path:

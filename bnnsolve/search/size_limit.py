@@ -55,5 +55,7 @@ class SizeLimit:
         for position, literals in users.items():
             if (price := int(self.prices.inputs[position])) and not fixed[:, position].any():
                 charges.append((price, literals))
+        if not fixed.any():
+            charges.append((self.prices.table_end, [n for each in users.values() for n in each]))
         spent = sum(price for price, literals in charges if min(literals, default=0) < 0)
         return replace(goals, charges=charges, room=spent + self.spare_bytes(now))

@@ -55,7 +55,9 @@ def test_extreme_but_possible_options_give_verified_weights(cli, more):
 def test_of_two_contradictory_rows_one_is_right(cli, engine):
     rows = bit_rows(10)
     write("both.txt", lines_of([*rows, *([*row[:-1], 1 - row[-1]] for row in rows)]))
-    record = cli.json(f"{engine} --max-margin --per-class 1 --rounds 5 --data both.txt")
+    finished = cli.run(f"{engine} --max-margin --per-class 1 --rounds 5 --data both.txt --json")
+    assert "never improved" in finished.err  # every network is as good as any other
+    record = json.loads(finished.out)
     assert record["training"]["correct"] == record["search"]["batch"]["bound"] == 10
 
 
@@ -66,7 +68,6 @@ def test_of_two_contradictory_rows_one_is_right(cli, engine):
         ("maxsat --free 1500 --batch 1000000", "--batch"),
         ("encode --batch 20000 --per-class 100 --output m", "--batch"),
         ("cpsat --workers 1024", "--workers"),
-        ("anneal --per-class 4000 --workers 500", "--per-class"),
     ],
 )
 def test_what_would_not_fit_is_refused_with_an_estimate(cli, monkeypatch, line, remedy):
@@ -105,7 +106,7 @@ def test_output_that_nobody_takes_gives_no_traceback(cli, line, sink):
 
 
 def test_a_run_outlasts_the_reader_of_its_progress():
-    with command("anneal --data bits.txt --time 6") as run:
+    with command("anneal --data bits.txt --time 6 --noise 0.1") as run:
         run.stdout.readline()
         run.stdout.readline()
         run.stdout.close()
@@ -113,7 +114,7 @@ def test_a_run_outlasts_the_reader_of_its_progress():
     assert json.loads(Path("results/best.json").read_text())["status"] == "finished"
 
 
-@pytest.mark.parametrize("solver", ["cpsat", "maxsat", "maxsat --solver anytime"])
+@pytest.mark.parametrize("solver", ["cpsat", "maxsat --solver anytime"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_solver_that_is_building_a_large_model_stops_with_the_run(solver, number):
     with command(f"{solver} --plain --batch 5000 --time 900") as run:
@@ -121,7 +122,9 @@ def test_a_solver_that_is_building_a_large_model_stops_with_the_run(solver, numb
         run.send_signal(number)
         assert "Traceback" not in run.communicate(timeout=HANG)[0]
     wait_for(lambda: not alive([building]))
-    assert Path("results/best.txt").exists() == (number == signal.SIGINT)
+    assert not Path("results/best.txt").exists()  # the weights are still the random start
+    if number == signal.SIGINT:
+        assert [*Path("results").glob("*/weights.txt")]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

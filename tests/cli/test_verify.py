@@ -162,8 +162,8 @@ def test_equal_rows_with_different_labels_follow_their_majority(cli, engine):
 
 def test_rows_that_all_contradict_each_other_score_one_half(cli):
     write("torn.txt", lines_of([*row[:-1], label] for row in ROWS for label in (0, 1)))
-    cli("anneal --rounds 2 --data torn.txt")
-    assert cli.json("verify results/best.txt")["accuracy"] == 50
+    record = json.loads(cli.run("anneal --rounds 2 --data torn.txt --json").out)
+    assert cli.json("verify", record["path"])["accuracy"] == 50
 
 
 def test_verify_imports_no_heavy_library():
