@@ -14,7 +14,7 @@ from bnnsolve.arrays import Flags, Floats, Ints
 from bnnsolve.encoding.conditions import Above, Condition, Equals, IsSet, Letter, Missing, Other
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells, dates
-from bnnsolve.tables.numerals import is_currency
+from bnnsolve.tables.numerals import is_currency, split_amount
 from bnnsolve.tables.ordered import Form, Measured, measure
 from bnnsolve.tables.spellings import look_up
 from bnnsolve.tables.table import Column, Table, type_option
@@ -29,6 +29,13 @@ def ordered_values(
         words[words] = [
             cells.fold(column.spellings[code]) not in gaps for code in np.flatnonzero(words)
         ]
+        if form == "number" and (held := np.flatnonzero(words & (column.counts > 0))).size:
+            text, first = column.spelling(held[0]), np.arange(len(words)) == held[0]
+            if unit := split_amount(text).unit:
+                cause = f"is not a number in the column's unit; convert it from {unit}"
+                table.reject(column, first, cause)
+            if dates.is_date_or_time(text):
+                table.reject(column, first, "is not a number but a date or time; correct it")
         table.reject(
             column,
             words,
@@ -294,6 +301,8 @@ class Number(Feature, frozen=True):
                 f"lies outside its training range, {self.show(low)} to {self.show(high)}, in "
                 f"{outside} of {filled} row(s)"
             )
+        if self.form == "time" and filled >= 5 and not (values > high / 60).any():
+            yield f"stays below {self.show(high / 60)}; were training's times minutes and seconds?"
         if self.form == "number":
             unit = self._measure(
                 table, replace(column, declared=column.declared or self.declared)

@@ -27,8 +27,8 @@ from bnnsolve.encoding.labels import Classes, Quantity, is_continuous
 from bnnsolve.errors import InputError
 from bnnsolve.network import CONTEST_INPUTS
 from bnnsolve.tables import cells, images, limits
-from bnnsolve.tables.columns import FEW_VALUES, Role, ordered_form, role_of
-from bnnsolve.tables.ordered import Form, measure
+from bnnsolve.tables.columns import FEW_WORDS, Role, ordered_form, role_of
+from bnnsolve.tables.ordered import FEW_VALUES, Form, measure
 from bnnsolve.tables.spellings import Vocabulary
 from bnnsolve.tables.table import Column, Table
 
@@ -233,7 +233,8 @@ def _fit_number(table: Table, column: Column, form: Form) -> tuple[Number | None
     counts = column.counts if column.file_counts is None else column.file_counts
     for code in np.flatnonzero(np.isnan(values) & ~column.missing & (counts > 0)):
         words[cells.fold(column.spellings[code])] += counts[code]
-    gaps = sorted(word for word, count in words.items() if count >= 3) if len(words) <= 3 else []
+    few = len(words) <= FEW_WORDS
+    gaps = sorted(word for word, count in words.items() if count >= 3) if few else []
     rows = ordered_values(table, column, values, form, gaps).take(column.codes)
     found = rows[~np.isnan(rows)]
     missing = len(found) < len(rows)

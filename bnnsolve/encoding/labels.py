@@ -10,8 +10,8 @@ from bnnsolve.arrays import Floats, Ints, Singles
 from bnnsolve.encoding.features import mean_and_deviation, ordered_values
 from bnnsolve.errors import InputError
 from bnnsolve.tables import cells, limits
-from bnnsolve.tables.columns import FEW_VALUES, are_codes, ordered_form
-from bnnsolve.tables.ordered import measure, readable
+from bnnsolve.tables.columns import are_codes, ordered_form
+from bnnsolve.tables.ordered import FEW_VALUES, measure, readable
 from bnnsolve.tables.spellings import Vocabulary, look_up
 from bnnsolve.tables.table import Column, Table, type_option
 
@@ -79,7 +79,8 @@ class Classes(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         if not self.exact:
             for number, name in enumerate(self.names):
                 numbers[(numbers < 0) & (column.numbers == cells.number(name))] = number
-        table.reject(column, (numbers < 0) & column.missing, NO_LABEL)
+        if (gaps := (numbers < 0) & column.missing).any():
+            table.reject(column, gaps & np.array([not key for key in column.keys]), NO_LABEL)
         cause = f"is not one of the network's classes ({self._listing()})"
         table.reject(column, numbers < 0, cause)
         return numbers.take(column.codes)

@@ -56,7 +56,9 @@ def describe_losses(features: Sequence[Feature], left_out: Mapping[str, str]) ->
     """Name the columns that were left out, and the distinctions that the others do not keep."""
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name in left_out if left_out[name] == reason]
-        yield f"left out as {reason}: column{'s' * (len(names) > 1)} {some(names, COLUMNS_LISTED)}"
+        listed = f"column{'s' * (len(names) > 1)} {some(names, COLUMNS_LISTED)}"
+        hint = f"; to use one, give `types={ {names[0]: 'number'}!r}`" * (reason == "identifier")
+        yield f"left out as {reason}: {listed}{hint}"
     yield from about_columns([(f.name, loss) for f in features for loss in f.losses], "note: ")
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from bnnsolve.arrays import Flags
 from bnnsolve.tables import cells, dates
 from bnnsolve.tables.numerals import split_amount
-from bnnsolve.tables.ordered import Form, readable
+from bnnsolve.tables.ordered import FEW_VALUES, Form, readable
 from bnnsolve.tables.spellings import Vocabulary
 from bnnsolve.tables.table import TYPES, Column, Table
 
-FEW_VALUES = 20
+FEW_WORDS = 10  # So many words, such as ND, may stand for a missing number.
 WELL_FILLED = 4  # This many rows for each value make codes a category, and no identifier.
 LARGEST_ALPHABET = 24  # Amino acids and their ambiguity codes fit, but random lettering does not.
 SAMPLE = 50  # So many words are tried before a whole column is read as dates or amounts.
@@ -24,6 +24,10 @@ _ID_NAME = re.compile(
     r"|^__index_level_\d+__|(row|serial|record|case|customer|client|account|order|invoice|patient"
     r"|sample|subject|ticket|phone|employee|member|student)[\W_]?(id|number|num|no|nr|code|key)\.?)$"
     r"|[a-z]I[Dd]$"
+)
+_QUANTITY_NAME = re.compile(
+    r"(?i)(^|[\W_])(t|day|week|month|quarter|year|time|hour|min(ute)?|sec(ond)?|period|dose|cycle"
+    r"|age|step|epoch|iteration|round|trial|visit|depth|distance|level|size|rank)s?($|[\W_])"
 )
 _POSTCODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|(zip|post|postal)[\W_]?code|plz)$")
 _GATES: dict[Form, Callable[[str], object]] = {
@@ -99,7 +103,8 @@ def _are_slips(column: Column, read: Flags) -> bool:
             return False
         return bool(words.sum() < values.sum() and words.sum() <= max(1, values.sum() / 200))
     kinds = np.count_nonzero(words)
-    return bool(kinds <= 3 or words.sum() <= values.sum() / 10)
+    few = min(FEW_WORDS, np.count_nonzero(values) / 4)
+    return bool(kinds <= few or words.sum() <= values.sum() / 10)
 
 
 def are_letters(column: Column) -> bool:
@@ -143,7 +148,7 @@ def _counts_rows(table: Table, column: Column) -> bool:
     """Say whether a first column counts 0, 1, 2 or 1, 2, 3, or is a data frame's nameless index."""
     if column.name != table.columns[0].name or len(table.columns) < 3 or len(table) < 10:
         return False
-    if column.counts.max() > 1 or not _is_whole(column):
+    if column.counts.max() > 1 or not _is_whole(column) or _QUANTITY_NAME.search(column.name):
         return False
     if table.named and column.name == "0" and table.columns[1].name != "1":
         return True

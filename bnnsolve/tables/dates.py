@@ -139,6 +139,12 @@ def is_date_or_time(text: str) -> bool:
     return not all(map(math.isnan, (*read_date(text), read_time(text))))
 
 
+def as_digits(text: str) -> float:
+    """Return the number 20210928 for a date such as 2021-09-28, or NaN if its day is in doubt."""
+    days = {day for day in read_date(text) if not math.isnan(day)}
+    return float(show_date(days.pop())[:10].replace("-", "")) if len(days) == 1 else math.nan
+
+
 def show_date(days: float) -> str:
     """Write a date in ISO's form, with its time unless that is midnight."""
     within = min(max(days, (datetime.min - EPOCH).days), (datetime.max - EPOCH).days)

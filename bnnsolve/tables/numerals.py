@@ -17,6 +17,11 @@ _COMMA_DECIMAL = r"(?i)^[+-]?([1-9]\d{0,2}([. '’]\d{3})+(,\d*)?|\d*,\d+(e[+-]?
 
 _AMOUNT = re.compile(r"(\D{0,8}?)([.,]?\d(?:[\d., '’]*\d)?(?:[eE][+-]?\d+)?)(?:[.,]-+)?(\D{0,12})")
 _INDIAN = re.compile(r"\d\d?(,\d\d)+,\d{3}(\.\d+)?")
+_BOOKED = re.compile(r"(?i)(.*[.,]\d\d) ?(?:(dr)|cr)\.?")
+_METRIC = re.compile(r"([nμumcdkKMGT]?|[KMGT]i)((?:[gmlLBVAWJ]|Wh|Hz|Pa|mol|bit|bps)(?:/.+)?)")
+_PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 0.01, "d": 0.1, "": 1, "k": 1e3}
+_PREFIXES |= {"K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+_PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
 _SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "mio": 1e6, "b": 1e9, "bn": 1e9}
 _CURRENCY = re.compile(
     r"USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|HKD|SGD|INR|KRW|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|RUB"
@@ -81,9 +86,19 @@ def is_currency(unit: str) -> bool:
     return signed or bool(_CURRENCY.fullmatch(unit))
 
 
+def conversion(unit: str, target: str) -> float | None:
+    """Return how many of `target` make one `unit`, if they differ at most in a metric prefix."""
+    one, other = _METRIC.fullmatch(unit), _METRIC.fullmatch(target)
+    if one and other and one[2].lower() == other[2].lower():
+        return _PREFIXES[one[1]] / _PREFIXES[other[1]]
+    return 1 if unit == target else None
+
+
 def split_amount(text: str) -> Amount:
     """Take an amount apart. Any other text has no digits."""
     text = re.sub("[−–]", "-", unicodedata.normalize("NFKC", text))
+    if booked := _BOOKED.fullmatch(text):
+        text = booked[1] + "-" * bool(booked[2])  # A debit is negative.
     if not (parts := _AMOUNT.fullmatch(text)):
         if "-" in text and is_currency(unit := text.strip("- ")):
             return Amount("0", 1, unit)  # Accountants write nothing as a dash.

@@ -6,6 +6,7 @@ column's other cells, or the training file's convention. If nothing does, the us
 
 import re
 from collections import Counter
+from datetime import datetime
 from itertools import compress
 from typing import Literal, NamedTuple
 
@@ -14,13 +15,18 @@ import numpy as np
 from bnnsolve.arrays import Flags, Floats
 from bnnsolve.tables import cells, dates
 from bnnsolve.tables.arrow import strings
-from bnnsolve.tables.numerals import Amount, Readings, is_currency, split_amount
+from bnnsolve.tables.numerals import Amount, Readings, conversion, is_currency, split_amount
 from bnnsolve.tables.table import Column, Table, type_option
 
 Form = Literal["number", "date", "time"]
 
 POINT, COMMA = "decimal-point", "decimal-comma"
 SERIAL_OF_1970 = 25569  # Spreadsheets count days from the end of 1899.
+CENTURY = 36525  # These are the days from a date in the 1900s to the same in the 2000s.
+FEW_VALUES = 20
+BEYOND = 1e-4  # A cell such as <0.5 lies beyond its bound by this share of it.
+
+_BOUND = re.compile(r"^[<>≤≥]=? ?")
 
 
 class Measured(NamedTuple):
@@ -48,14 +54,27 @@ def readable(column: Column, form: Form) -> Flags:
     if not column.words.any():
         return ~column.missing
     readings, _, units = column.cached(_amounts)
-    return ~np.isnan(readings.values(False)) & _in_unit(units, _unit_of(readings, units))
+    read = ~np.isnan(readings.values(False) * _conversions(units, _unit_of(readings, units)))
+    exact = read & ~np.array([bool(_BOUND.match(text)) for text in column.spellings])
+    # Among a few values, <5 and >50K are the names of bands.
+    return read if np.count_nonzero(exact) > FEW_VALUES else exact
+
+
+def _fits_better(values: Floats, others: Floats, trained: Measured) -> bool:
+    """Say whether more of one reading than of another lie in the training range."""
+    low, high = trained.values.min(), trained.values.max()
+    inside = [np.count_nonzero((low <= found) & (found <= high)) for found in (values, others)]
+    return bool(inside[0] > inside[1])
 
 
 def _amounts(column: Column) -> tuple[Readings, Floats, list[str]]:
     if column.texts is not None and not column.words.any():
         return Readings.of(column.texts), np.ones(len(column.texts)), [""] * len(column.texts)
     pairs = zip(column.spellings, column.words.tolist(), strict=True)
-    amounts = [split_amount(text) if word else Amount(text) for text, word in pairs]
+    amounts = [split_amount(_BOUND.sub("", text)) if word else Amount(text) for text, word in pairs]
+    if any(conversion(unit, "B") for unit in {amount.unit for amount in amounts}):
+        # Beside KB, a B is a byte and no billion.
+        amounts = [Amount(a.digits, 1, "B") if a[1:] == (1e9, "") else a for a in amounts]
     digits, factors, units = zip(*amounts, strict=True)
     return Readings.of(strings(digits)), np.array(factors), list(units)
 
@@ -68,12 +87,18 @@ def _unit_of(readings: Readings, units: list[str]) -> str:
         return "/".join(currencies)
     if "%" in counts:
         return "%"
-    return next(iter(counts)) if len(counts) == 1 and counts.total() > 10 * bare else ""
+    usual = max(sorted(counts), key=counts.__getitem__, default="")
+    alike = all(conversion(unit, usual) for unit in counts)
+    return usual if alike and counts.total() > 10 * bare else ""
 
 
-def _in_unit(units: list[str], unit: str) -> Flags:
-    fits = {found: found in ("", "%", unit) or is_currency(found) for found in set(units)}
-    return np.array([fits[found] for found in units])
+def _conversions(units: list[str], target: str) -> Floats:
+    """Return the factor that takes each cell to the `target` unit, or NaN if there is none."""
+    factors = {
+        unit: 1 if unit in ("", "%") or is_currency(unit) else conversion(unit, target)
+        for unit in set(units)
+    }
+    return np.array([factors[unit] or np.nan for unit in units])
 
 
 def _numbers(table: Table, column: Column, trained: Measured | None) -> Measured:
@@ -84,12 +109,19 @@ def _numbers(table: Table, column: Column, trained: Measured | None) -> Measured
     found, convention = _unit_of(readings, units), _decimal_mark(table, column, trained)
     values = readings.values(convention == COMMA) * factors
     values = np.where(np.isnan(values), column.numbers, values)
-    values[~_in_unit(units, trained.unit if trained else found)] = np.nan
+    target = trained.unit if trained else found
+    values *= _conversions(units, target)
+    for code in np.flatnonzero(column.words).tolist():
+        text = column.spellings[code]
+        if side := text.startswith(">") - text.startswith("<"):
+            values[code] += side * BEYOND * (abs(values[code]) or BEYOND) * ("=" not in text)
+        elif trained and ((trained.values > 19e6) & (trained.values < 21e6)).all():
+            values[code] = np.fmax(values[code], dates.as_digits(text))
     if trained and set(trained.values) <= {0, 1}:
         values = np.where(np.isnan(values), column.truths(cells.ANSWERS), values)
     if percent or "%" in units:
         values = _on_one_scale(values, np.array(units) == "%", trained)
-    return Measured(values, found, convention)
+    return Measured(values, target if conversion(found, target) else found, convention)
 
 
 def _on_one_scale(values: Floats, signed: Flags, trained: Measured | None) -> Floats:
@@ -98,9 +130,11 @@ def _on_one_scale(values: Floats, signed: Flags, trained: Measured | None) -> Fl
     if trained and trained.unit != "%":
         return values if beyond_one else np.where(signed, values / 100, values)
     bare = values[~signed & ~np.isnan(values)]
-    if beyond_one and (np.abs(bare) <= 1).all() and (bare % 1).any():
-        return np.where(signed, values, np.round(100 * values, 10))
-    return values
+    if not ((np.abs(bare) <= 1).all() and (bare % 1).any()):
+        return values
+    scaled = np.where(signed, values, np.round(100 * values, 10))
+    usual, other = (scaled, values) if beyond_one else (values, scaled)
+    return other if trained and _fits_better(other, usual, trained) else usual
 
 
 def _decimal_mark(table: Table, column: Column, trained: Measured | None) -> str:
@@ -112,6 +146,14 @@ def _decimal_mark(table: Table, column: Column, trained: Measured | None) -> str
     doubtful = (point > comma) | ((point < comma) & ((point == comma) & (point >= 100)).any())
     known = trained.convention == COMMA if trained and trained.convention else None
     evidence = [readings.decimal_comma(), column.decimal_comma, known]
+    if trained:
+        if known and _fits_better(readings.comma, readings.point, trained):
+            evidence.insert(1, True)
+    elif (point < comma).any() and not column.declared:
+        # Where whole hundreds end at 999 and 1.200 takes over, the stops group thousands.
+        whole = np.unique(point[point == comma])
+        if np.count_nonzero(whole >= 100) >= 3 and whole.max() < 1000:
+            evidence.insert(1, True)
     if any(map(is_currency, set(units))):
         # Money seldom has three decimals, so its marks group thousands.
         grouping = bool((point < comma).any()) if doubtful.any() else None
@@ -134,7 +176,8 @@ def _all_dates(column: Column) -> Floats:
 def _dates(table: Table, column: Column, trained: Measured | None) -> Measured:
     readings = dict(zip(dates.ORDERS, column.cached(_all_dates), strict=True))
     if column.declared in readings:
-        return Measured(readings[column.declared], "", column.declared)
+        days = _in_century(column, readings[column.declared], trained)
+        return Measured(days, "", column.declared)
     counts = {order: np.count_nonzero(~np.isnan(days)) for order, days in readings.items()}
     orders = [order for order in readings if counts[order] == max(counts.values())]
     # Most dates with a year of two digits read backwards too, but then lie scattered over decades.
@@ -156,11 +199,22 @@ def _dates(table: Table, column: Column, trained: Measured | None) -> Measured:
     elif (order := known) not in orders:
         options = type_option(column, *orders)
         table.reject(column, doubtful, f"leaves day and month in doubt; settle it with {options}")
-    days = readings.get(order, first)
+    days = _in_century(column, readings.get(order, first), trained)
     if trained or column.declared:
         serial = (column.numbers >= 10_000) & (column.numbers < 100_000)
         days = np.where(serial, column.numbers - SERIAL_OF_1970, days)
     return Measured(days, "", order)
+
+
+def _in_century(column: Column, days: Floats, trained: Measured | None) -> Floats:
+    """Move years of two digits back a century, where they are births and no dates to come."""
+    short = np.array([not re.search(r"\d{4}", text) for text in column.spellings])
+    if trained:
+        early = days - trained.values.mean() > CENTURY / 2
+        early &= (days > trained.values.max()) & (trained.values.min() < 0)
+    else:
+        early = (days > (datetime.now() - dates.EPOCH).days) & (days < 0).any()
+    return np.where(short & early, days - CENTURY, days)
 
 
 def _closer(days: Floats, others: Floats) -> bool:
@@ -178,6 +232,9 @@ def _times(table: Table, column: Column, trained: Measured | None) -> Measured:
     # Beside 1:02:03, a time such as 59:30 is in minutes and seconds.
     shown = (colons == 2).any() and (seconds[colons == 1] > dates.DAY).any()
     shown |= (seconds[colons == 1] % 60 > 0).any()  # So is 1:23.4.
+    if not (trained or column.declared) and (colons[~np.isnan(seconds)] == 1).all():
+        # Times that pass 30:00 but never 59:59 are minutes too.
+        shown |= (seconds > 1.25 * dates.DAY).any() and not (seconds >= 60 * 3600).any()
     if shown or "minutes-first" in (column.declared, trained and trained.convention):
         return Measured(np.where(colons == 1, seconds / 60, seconds), "", "minutes-first")
     return Measured(seconds)

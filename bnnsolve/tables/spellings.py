@@ -4,6 +4,7 @@ A stray YES among many a yes is a slip, but AA and Aa are two genotypes, and 3.1
 versions. The counts tell them apart.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -38,7 +39,10 @@ class Vocabulary:
                 counts["" if text in cells.BLANK and not exact else text] += count
         if exact:
             return Vocabulary(counts, {}, [], False)
-        merged = _merge(counts, _twins(counts, cells.tidy))
+        # 1E2 and 10E1 may be codes, and so may +1 and 1 among text, so the counts decide.
+        code = re.compile(r"\+[\d.]+|[\d.]+[eE]\d+" if column.words.any() else r"\d+E\d+")
+        alike = _twins(counts, lambda text: text if code.fullmatch(text) else cells.tidy(text))
+        merged = _merge(counts, alike)
         twins = _twins(counts, cells.loose)
         answers = all(cells.fold(value) in cells.ANSWERS for value in counts if value)
         words = {pair for pair in twins if answers or _is_restyled(*pair)}

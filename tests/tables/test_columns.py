@@ -54,7 +54,8 @@ def test_a_column_that_may_say_something_is_kept(name, cells, kind):
 )
 def test_a_column_that_says_nothing_is_left_out_and_told(name, cells, reason):
     encoder = with_column(list(cells), name)
-    assert encoder.dropped == [f"left out as {reason}: column {name or 0}"] * bool(reason)
+    lines = [line.partition("; to use one, give `types=")[0] for line in encoder.dropped]
+    assert lines == [f"left out as {reason}: column {name or 0}"] * bool(reason)
 
 
 def test_the_user_keeps_drops_and_types_columns():

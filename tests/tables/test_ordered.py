@@ -100,8 +100,8 @@ def test_other_units_are_never_converted_in_silence():
     encoder = with_column([f"${x}" for x in AMOUNTS])
     assert "is in €, but training was in $" in encoder.notes(new_rows(encoder, ["€5"]))[0]
     assert "mixes currencies" in with_column([f"{'$€'[x > 0]}{x}" for x in AMOUNTS]).dropped[0]
-    with pytest.raises(InputError, match="'500 g' in column 'x' is not a number"):
-        values_of(with_column([f"{x} kg" for x in AMOUNTS]), ["500 g"])
+    with pytest.raises(InputError, match=r"'5 lb' in column 'x' is not .* column's unit"):
+        values_of(with_column([f"{x} kg" for x in AMOUNTS]), ["5 lb"])
 
 
 DATES = [
