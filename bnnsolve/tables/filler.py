@@ -49,7 +49,8 @@ def _without_unused_cells(column: Column) -> Column:
     used = column.counts > 0
     codes = (np.cumsum(used) - 1).astype(column.codes.dtype)[column.codes]
     texts = None if column.texts is None else pick(column.texts, used)
-    return replace(column, codes=codes, numbers=column.numbers[used], texts=texts, _cache={})
+    numbers = column.numbers[used]
+    return replace(column, codes=codes, numbers=numbers, texts=texts, file_counts=None, _cache={})
 
 
 def _rows_like(table: Table, row: Row) -> Flags:

@@ -91,10 +91,10 @@ def test_a_missing_number_has_an_input_of_its_own(gap):
 
 
 def test_a_stray_word_among_numbers_is_refused_unless_the_type_is_set():
-    with pytest.raises(InputError, match=r"line 2: '<5' .* is not a number.*'x': 'number'"):
-        with_column(["<5", *UNIQUE])
-    encoder = with_column(["<5", *UNIQUE], types={"x": "number"})
-    assert np.isnan(values_of(encoder, [">9000"])).all()
+    with pytest.raises(InputError, match=r"line 2: 'tiny' .* is not a number.*'x': 'number'"):
+        with_column(["tiny", *UNIQUE])
+    encoder = with_column(["tiny", *UNIQUE], types={"x": "number"})
+    assert np.isnan(values_of(encoder, ["huge"])).all()
     assert "read as missing" in encoder.dropped[0]
 
 

@@ -42,7 +42,7 @@ def test_a_single_new_cell_is_read_as_training_was(training, cell, value):
 
 
 def test_times_in_a_sliver_of_the_training_range_are_noted():
-    encoder = with_column([f"{i}:30" for i in range(20)])
+    encoder = with_column([f"{i}:00" for i in range(20)])
     (note,) = encoder.notes(new_rows(encoder, [f"00:{i}:10" for i in range(10, 18)]))
     assert "minutes and seconds" in note
 
