@@ -235,6 +235,9 @@ def _fit_number(table: Table, column: Column, form: Form) -> tuple[Number | None
         words[cells.fold(column.spellings[code])] += counts[code]
     few = len(words) <= FEW_WORDS
     gaps = sorted(word for word, count in words.items() if count >= 3) if few else []
+    if len(gaps) > 1:
+        # Where several words recur, a rarer one is no slip either.
+        gaps = sorted({*gaps, *(word for word in words if not any(map(str.isdigit, word)))})
     rows = ordered_values(table, column, values, form, gaps).take(column.codes)
     found = rows[~np.isnan(rows)]
     missing = len(found) < len(rows)

@@ -56,7 +56,7 @@ def test_limits_lie_just_beyond_their_bounds_but_bands_are_a_category():
 
 def test_several_recurring_words_among_many_numbers_are_missing():
     words = ["blq", "nd", "pending", "qns", "tntc"]
-    assert with_column(MEASURES + words * 3).features[0].gaps == words
+    assert with_column(MEASURES + words + words[:3] * 2).features[0].gaps == words
 
 
 def test_a_counting_column_is_kept_if_it_names_a_quantity():
