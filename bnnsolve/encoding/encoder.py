@@ -39,7 +39,7 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     features: list[AnyFeature]
     constants: int  # These inputs are fixed at +1, so their weights act as a bias.
     left_out: dict[str, str]  # The reason for each column.
-    decimal_comma: bool = False
+    decimal_comma: bool
 
     def __post_init__(self) -> None:
         target: object = self.target
@@ -62,7 +62,16 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Return the contest's layout: the inputs as they are, then the number of the class."""
         columns = [str(position) for position in range(width + 1)]
         target = Classes([str(number) for number in range(classes)])
-        return Encoder(columns, False, columns[-1], target, [*map(Bit, columns[:-1])], 0, {})
+        return Encoder(
+            columns,
+            False,
+            columns[-1],
+            target,
+            [Bit(name, None) for name in columns[:-1]],
+            0,
+            {},
+            False,
+        )
 
     @property
     def width(self) -> int:

@@ -162,7 +162,7 @@ class Feature(
 class Bit(Feature, frozen=True):
     """A bit is a column of a table that is all -1 and +1, or all 0 and 1."""
 
-    usual: bool | None = None  # It stands in for a missing bit. Weights with no record have none.
+    usual: bool | None  # It stands in for a missing bit. Weights with no record have none.
     strict: bool = True  # Otherwise any number above 0 is a 1, as in a column of small counts.
 
     @property

@@ -19,8 +19,8 @@ from bnnsolve.tables.table import Column, Table
 
 # Each feature comes with a value for every state that it can be in.
 FEATURES = [
-    (Bit("flag"), ["0", "1"]),
-    (Bit("seen"), ["0", "1"]),
+    (Bit("flag", None), ["0", "1"]),
+    (Bit("seen", None), ["0", "1"]),
     (Number("age", 40, 9, [20.5, 35.5, 60.5], whole=True), ["18", "30", "50", "70"]),
     (Number("dose", 0.3, 1, [-0.25, 0.125], missing=True), ["-1.5", "0.01", "2.5", "?"]),
     (Number("size", 2, 1, [1.5]), ["1", "3", "?"]),
@@ -76,7 +76,7 @@ def world(seed):
     names, kind = [feature.name for feature in features], ("binary", "sparse")[seed % 2]
     target = Classes([*"abcd"[: rng.integers(2, 5)]])
     constants = int(rng.integers(4)) * (kind == "binary")
-    encoder = Encoder([*names, "y"], True, "y", target, [*features], constants, {})
+    encoder = Encoder([*names, "y"], True, "y", target, [*features], constants, {}, False)
     # Twenty perceptrons a class fill more than one vector of the search.
     shape = Architecture(len(target.names), int(rng.choice([1, 2, 3, 6, 20])), encoder.width, kind)
     if kind == "binary":

@@ -41,7 +41,7 @@ def thyroid():
         Number("age", 50, 9, [40.5], whole=True),
     ]
     columns = ["TSH", "thyroxine", "age", "state"]
-    encoder = Encoder(columns, True, "state", Classes(["fine", "ill"]), features, 0, {})
+    encoder = Encoder(columns, True, "state", Classes(["fine", "ill"]), features, 0, {}, False)
     weights = np.zeros((4, 7), np.int8)
     weights[2:, [1, 4]] = 1, -1
     network = Network(Architecture(2, 2, 7, "sparse"), weights, np.array([0, 1, 1, 1]))

@@ -44,7 +44,9 @@ def compiler(name):
 
 def encoder_of(features, constants=0, classes=("a", "b", "c")):
     columns = [feature.name for feature in features]
-    return Encoder([*columns, "label"], True, "label", Classes([*classes]), features, constants, {})
+    return Encoder(
+        [*columns, "label"], True, "label", Classes([*classes]), features, constants, {}, False
+    )
 
 
 def random_model(encoder, kind, conditions=4, per_class=6):
@@ -321,7 +323,7 @@ def test_prices_add_up_to_the_size_of_a_small_network():
     features = [
         Number("x", 0.0, 1.0, FLOAT_CUTS, True),
         Category("t", ["", "uv", "w"], {}),
-        Bit("b"),
+        Bit("b", None),
     ]
     weights = np.ones((3, 15), np.int8)
     weights[:, [0, 13]] = 0
