@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bnnsolve.training.metrics import Accuracy
 from bnnsolve.training.forecast import Forecast
+from bnnsolve.training.metrics import Accuracy
 
 # Rows, folds, seeds, the networks' mean share of correct rows, and its standard deviation.
 SETTINGS = [
