@@ -82,8 +82,8 @@ def workplace(kind: str, size: str, python: str) -> tempfile.TemporaryDirectory:
         write_bits(folder / "rows.txt", *BITS[size])
     else:
         write_table(folder / "rows.csv", TABLES[size])
-    # The NumPy scorer reads only a binary network, which is all that the release makes.
-    line = "anneal --time 1" + " --network binary" * (kind == "bits" and python == sys.executable)
+    # The NumPy scorer reads only a binary network with no bias, as the release makes it.
+    line = "anneal --time 1" + " --no-bias" * (kind == "bits" and python == sys.executable)
     subprocess.run(
         [python, "-m", "bnnsolve", *arguments_of(line, kind, out="results")],
         cwd=folder,
