@@ -199,7 +199,7 @@ def limited(method: str, limit: int, seconds: float) -> Figures:
     return {"method": method, "seconds": seconds, "limit": limit}
 
 
-CURVE = [limited("anneal", 128, 1), limited("anneal", 384, 1), DEFAULT | {"limit": 1024}]
+CURVE = [limited("anneal", 128, 1), limited("anneal", 384, 1), limited("cpsat", 1024, 4)]
 ENGINES = [limited("anneal", TIGHT, 2), limited("cpsat", TIGHT, 2)]
 PARTS: dict[str, Callable[[Store], None]] = {
     "default": lambda store: measure(store, [DEFAULT]),
@@ -312,7 +312,8 @@ def sections(store: Store) -> Iterator[Section]:
         "How does it compare with a forest, and how small is it?",
         f"Held-out accuracy on 26 public tables, on the same {FOLDS} stratified folds, or on one "
         f"of them above {LARGE:,} rows. bnnsolve runs `cpsat --time 10 --workers 1`, two fits side "
-        "by side, or `anneal` where 1 s is stated. Its defaults were tuned on every other table, "
+        "by side; under a limit it has the stated time, with `anneal` for 1 s. "
+        "Its defaults were tuned on every other table, "
         "with other folds. The forest has 200 trees, LightGBM its defaults, and the Tsetlin "
         "machine (tmu) 200 weighted clauses a class on ten quantiles of each column. Small trees "
         "are the best single setting, with hindsight, of four forests converted by emlearn and "
