@@ -174,14 +174,14 @@ def test_verify_imports_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("set()\n")
 
 
-@pytest.mark.parametrize("name", ["models/mnist2class", "models/mnist10class", "results/best"])
-def test_a_shipped_model_scores_as_its_record_says(cli, name):
-    record = json.loads((REPOSITORY / f"{name}.json").read_text())
-    if not record["data"]["source"].startswith("embedded"):
-        pytest.skip(f"{name}.txt has since been trained on other data")
-    assert (
-        cli.json("verify", REPOSITORY / f"{name}.txt")["correct"] == record["training"]["correct"]
-    )
+@pytest.mark.parametrize(
+    ("name", "rows"), [("mnist2class", "embedded"), ("mnist10class", "embedded10")]
+)
+def test_a_shipped_model_scores_as_its_record_says(cli, name, rows):
+    weights = REPOSITORY / "models" / f"{name}.txt"
+    record = json.loads(weights.with_suffix(".json").read_text())
+    assert record["held_out"] is None
+    assert cli.json("verify", weights, "--data", rows)["correct"] == record["training"]["correct"]
 
 
 def test_the_contest_file_is_the_default_once_it_is_there(cli, real_data):
