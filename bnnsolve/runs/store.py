@@ -30,6 +30,7 @@ from bnnsolve.runs.weights import (
     format_weights,
     read_weights,
 )
+from bnnsolve.tables import datasets
 from bnnsolve.tables.images import image_column
 from bnnsolve.tables.sources import Reference, Source
 from bnnsolve.tables.table import Table
@@ -92,11 +93,21 @@ class StoredModel:
         )
 
     def trained_on(self, source: Source) -> bool:
-        """Say whether a file is the very one that the record names."""
-        return bool(self.record and self.record.data.sha256 == source.sha256)
+        """Say whether a source has the very rows that the record names."""
+        same_file = self.record and self.record.data.sha256 == source.sha256
+        return bool(same_file or (source.is_embedded and self._from_contest_images))
+
+    @property
+    def _from_contest_images(self) -> bool:
+        """MNIST's training images in the contest's groups are the embedded rows."""
+        from_mnist = self.record and self.record.data.source == "mnist"
+        return bool(from_mnist and self.model.suits_the_judge)
 
     def training_source(self) -> Source:
         """Find the data that the record names, provided that it is unchanged."""
+        if self._from_contest_images:
+            two = self.model.network.architecture.classes == 2
+            return Source.open(datasets.EMBEDDED if two else datasets.EMBEDDED_TEN)
         if self.record and (data := self.record.data).sha256:
             return Source.find(msgspec.convert(data, Reference, from_attributes=True), self.path)
         if not self.record and self.model.network.architecture.suits_the_judge:

@@ -174,14 +174,13 @@ def test_verify_imports_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("set()\n")
 
 
-@pytest.mark.parametrize(
-    ("name", "rows"), [("mnist2class", "embedded"), ("mnist10class", "embedded10")]
-)
-def test_a_shipped_model_scores_as_its_record_says(cli, name, rows):
+@pytest.mark.parametrize("name", ["mnist2class", "mnist10class"])
+def test_a_shipped_model_scores_as_its_record_says(cli, name):
     weights = REPOSITORY / "models" / f"{name}.txt"
     record = json.loads(weights.with_suffix(".json").read_text())
     assert record["held_out"] is None
-    assert cli.json("verify", weights, "--data", rows)["correct"] == record["training"]["correct"]
+    verified = cli.json("verify", weights)  # with no download
+    assert (verified["correct"], verified["training_data"]) == (record["training"]["correct"], True)
 
 
 def test_the_contest_file_is_the_default_once_it_is_there(cli, real_data):
