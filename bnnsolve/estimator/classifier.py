@@ -22,13 +22,13 @@ from sklearn.utils.validation import (
 from bnnsolve.analysis.effort import Effort
 from bnnsolve.analysis.results import Certificates, Explanation, Overview
 from bnnsolve.arrays import Floats, Signs
-from bnnsolve.estimator import labels, parameters
+from bnnsolve.estimator import labels, old_pickles, parameters
 from bnnsolve.estimator.labels import Labels
 from bnnsolve.export.code import source_code
 from bnnsolve.export.size import size_in_bytes
 from bnnsolve.files import write_atomically
 from bnnsolve.runs.recording import stored_model
-from bnnsolve.runs.store import StoredModel, open_model
+from bnnsolve.runs.store import StoredModel, open_model, open_whole_record
 from bnnsolve.search.settings import Settings
 from bnnsolve.tables import limits
 from bnnsolve.tables.frames import table_of
@@ -39,6 +39,10 @@ from bnnsolve.training.train import train
 FileName = str | PathLike[str]
 
 TIE_BREAK = 1e-9  # of a vote
+# A pickle holds the record in the place of these, since their classes may change with a release.
+FROM_THE_RECORD = ("_stored", "network_", "record_", "outcome_", "weights_", "size_")
+
+old_pickles.install_stand_ins()
 
 
 class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -243,6 +247,24 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.non_deterministic = self.time is not None
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if not state.get("record_"):
+            return state
+        kept = {name: value for name, value in state.items() if name not in FROM_THE_RECORD}
+        return kept | {"_record": self._stored.whole_record()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Parameters that are newer than the pickle get their defaults.
+        vars(self).update(vars(BNNClassifier()) | state)
+        if content := vars(self).pop("_record", None):
+            self._adopt(open_whole_record(content), self._labels, self._loaded)
+        elif "network_" in state and "_stored" not in state:
+            named = "feature_names_in_" in state
+            stored = old_pickles.migrated(self.network_, self.outcome_, self.classes_, named)
+            self._adopt(stored, self.classes_, loaded=False)
+            self.network, self._from_old_pickle = "binary", True
+
     def _given(self) -> parameters.Parameters:
         return parameters.checked(self.get_params())
 
@@ -263,8 +285,8 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(classes) < 2:
             raise ValueError("y has one class only, but training needs two or more")
         limits.check_classes("y", len(classes), "merge some of them")
-        table = table_of(X, labels.stand_ins(numbers), _label_name(X, y))
-        table = table.typed(given.get("types", {}))
+        label = labels.label_name(getattr(y, "name", None), [*getattr(X, "columns", ())])
+        table = table_of(X, labels.stand_ins(numbers), label).typed(given.get("types", {}))
         if np.ptp(weights[kept]):
             table = replace(table, row_weights=weights)
 
@@ -287,7 +309,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _forget(self) -> None:
         for name in [*vars(self)]:
-            if name.endswith("_") or name in ("_stored", "_labels", "_loaded"):
+            if name.endswith("_") or name in ("_stored", "_labels", "_loaded", "_from_old_pickle"):
                 delattr(self, name)
 
     def _inputs(self, X: ArrayLike) -> Signs:
@@ -300,6 +322,8 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, encoder = _rows(X), self.network_.encoder
         if not self._loaded:
             validate_data(self, X, reset=False, skip_check_array=True)
+        if hasattr(self, "_from_old_pickle"):
+            X = old_pickles.as_then_read(X)
         return table_of(X, y, encoder.label).typed(self._given().get("types", {}))
 
 
@@ -308,15 +332,6 @@ def _rows(X: Any) -> Any:
     if hasattr(X, "columns") and all(getattr(X, "shape", ())):
         return X
     return check_array(X, dtype=None, ensure_all_finite=False, accept_sparse="csc", allow_nd=True)
-
-
-def _label_name(X: Any, y: Any) -> str:
-    """Name the label as its series does, so that commands find it in the user's file."""
-    name = getattr(y, "name", None)
-    name = name if name and isinstance(name, str) else "label"
-    while name in [*getattr(X, "columns", ())]:
-        name += "_"
-    return name
 
 
 def _names(columns: Sequence[str | int]) -> list[str]:

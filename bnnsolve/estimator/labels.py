@@ -1,6 +1,7 @@
 """Translate between Python's labels, which have types, and a model's classes, which have names."""
 
 import json
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints
+from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.labels import Classes, class_order
 from bnnsolve.runs.record import Scalar
 from bnnsolve.runs.store import StoredModel
@@ -25,15 +27,27 @@ def number_classes(y: Labels) -> tuple[Labels, Ints]:
     return labels[order], np.argsort(order)[numbers]
 
 
+def label_name(name: Any, columns: Container[Any]) -> str:
+    """Name the label as its series does, so that commands find it in the user's file."""
+    free = name if name and isinstance(name, str) else "label"
+    while free in columns:
+        free += "_"
+    return free
+
+
 def stand_ins(numbers: Ints) -> Labels:
     """Return labels to train on. Python's own could be read as missing ("NA"), or be merged."""
     return np.array([f"class {n:06}" for n in range(numbers.max() + 1)], object)[numbers]
 
 
+def with_names(encoder: Encoder, labels: Labels) -> Encoder:
+    """Return an encoder whose classes are named after the labels."""
+    return msgspec.structs.replace(encoder, target=Classes([str(each) or '""' for each in labels]))
+
+
 def with_labels(result: Result, labels: Labels) -> Result:
     """Return a result that was trained on stand-ins, with its classes under their true names."""
-    names = Classes([str(label) or '""' for label in labels])
-    encoder = msgspec.structs.replace(result.model.encoder, target=names)
+    encoder = with_names(result.model.encoder, labels)
     examples = replace(result.examples, encoder=encoder)
     return replace(result, model=replace(result.model, encoder=encoder), examples=examples)
 

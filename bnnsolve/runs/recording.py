@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from bnnsolve.export.size import size_in_bytes
+from bnnsolve.model import Model
 from bnnsolve.runs.record import (
     FORMAT,
     Data,
@@ -27,18 +28,13 @@ def stored_model(
     result: Result, command: str = "", labels: list[Scalar] | None = None
 ) -> StoredModel:
     """Return a result's model with its record, ready to be written."""
-    model, shape = result.model, result.model.network.architecture
+    model = result.model
     status = "interrupted" if result.search.interrupted else "finished"
     record = Record(
         format=FORMAT,
         status=status if result.finished else "running",
         started=result.started,
-        weights=Weights(
-            digest(format_weights(model.network)),
-            **vars(shape),
-            bytes=size_in_bytes(model),
-            submittable=model.suits_the_judge,
-        ),
+        weights=weights_of(model),
         data=_data(result),
         training=_training(result),
         # The seed is the one that the user gave, which also drew the held-out rows.
@@ -55,6 +51,16 @@ def stored_model(
         network=StoredNetwork.of(model.network),
     )
     return StoredModel(Path(), model, record, record_bytes(record))
+
+
+def weights_of(model: Model) -> Weights:
+    """Describe a model's weights for its record."""
+    return Weights(
+        digest(format_weights(model.network)),
+        **vars(model.network.architecture),
+        bytes=size_in_bytes(model),
+        submittable=model.suits_the_judge,
+    )
 
 
 def ranking_name(result: Result) -> str:

@@ -62,11 +62,15 @@ class StoredModel:
 
     def save(self, path: Path) -> None:
         """Write the model as one file, which every command takes."""
+        write_atomically(path, self.whole_record())
+
+    def whole_record(self) -> bytes:
+        """Return the record as a file that needs no weights beside it."""
         if not self.record:
             raise InputError(f"{self.path} is bare weights, with no record to save; copy that file")
         network = StoredNetwork.of(self.model.network)
         whole = msgspec.structs.replace(self.record, format=FORMAT, network=network)
-        write_atomically(path, self.content if self.record.network else record_bytes(whole))
+        return self.content if self.record.network else record_bytes(whole)
 
     @property
     def files(self) -> list[Path]:
@@ -153,6 +157,11 @@ def open_model(path: Path, per_class: int | None = None) -> StoredModel:
     if per_class not in (None, has := stored.model.network.architecture.per_class):
         raise InputError(f"{path} has {has} perceptrons per class, not {per_class}")
     return stored
+
+
+def open_whole_record(content: bytes) -> StoredModel:
+    """Open what `whole_record` returned."""
+    return _open_file(Path("pickled.json"), content, None)
 
 
 def refuse_to_replace_stranger(path: Path) -> None:

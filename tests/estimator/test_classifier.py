@@ -1,10 +1,13 @@
 """The classifier follows scikit-learn's rules, and does what the command line does."""
 
+import json
 import pickle
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
+import pickled_rows
 import polars as pl
 import pytest
 from conftest import bit_rows, people_rows
@@ -266,3 +269,28 @@ def test_certificates_and_explanations_are_the_commands(cli, people):
     overview = model.overview(inputs)
     assert {each.column for each in overview.columns[:2]} == {"age", "city"}
     assert {rule.predicted for rule in overview.rules} <= set(labels)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("pickles/*.pickle")), ids=lambda path: path.stem
+)
+def test_a_released_pickle_predicts_the_same_and_can_be_pickled_again(path):
+    X, _ = getattr(pickled_rows, path.stem.partition("-")[2])()
+    then, opened = json.loads(path.with_suffix(".json").read_text()), joblib.load(path)
+    for model in (opened, pickle.loads(pickle.dumps(opened))):
+        assert model.predict(X).tolist() == then["labels"]
+        assert model.decision_function(X).tolist() == then["scores"]
+
+
+def test_a_pickle_of_an_earlier_version_can_be_saved_and_fitted_again():
+    X, y = pickled_rows.bits()
+    model = joblib.load(STORED / "pickles/0.2.0-bits.pickle")
+    model.save("model.json")
+    assert BNNClassifier.load("model.json").predict(X).tolist() == model.predict(X).tolist()
+    assert "bnn_predict" in model.export("model.h")
+    assert np.abs(model.set_params(engine="anneal", free=None).fit(X, y).weights_).all()
+
+
+def test_a_pickle_names_no_class_that_a_release_may_move():
+    pickled = pickle.dumps(joblib.load(STORED / "pickles/0.2.0-frame.pickle"))
+    assert pickled.count(b"bnnsolve.") == 1
