@@ -6,13 +6,14 @@ encoders. So these rules are frozen here, and must not follow changes to `encodi
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
 from bnnsolve.encoding.encoder import AnyFeature, Encoder
 from bnnsolve.encoding.features import Bit, Category, Letters, Number, letters_by_position
-from bnnsolve.encoding.fitting import Columns, fit_classes
+from bnnsolve.encoding.fitting import Columns
+from bnnsolve.encoding.labels import Classes, class_order
 from bnnsolve.tables.table import Column, Table
 
 FEW = 20
@@ -41,10 +42,22 @@ def encoder_of_format_one(table: Table, columns: Columns) -> Encoder:
         features = [feature for feature in fitted if feature]
         width = sum(feature.width for feature in features)
         constants = 2 * math.isqrt(width) + (width + 1) % 2
-    label, classes = columns.label_in(table).name, fit_classes(table, columns)
-    return Encoder(
-        table.names, table.named, label, classes, features, constants, {}, table.decimal_comma
-    )
+    label = columns.label_in(table)
+    target = label.name, _classes(label)
+    return Encoder(table.names, table.named, *target, features, constants, {}, table.decimal_comma)
+
+
+def _classes(column: Column) -> Classes:
+    """Labels that differ only in letter case or in their zeros are one, except in an alphabet."""
+    keys = column.keys
+    if len(set(keys)) > FEW and all(len(key) == 1 for key in keys):
+        keys = column.spellings
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for text, key, count in sorted(zip(column.spellings, keys, column.counts, strict=True)):
+        if count:
+            spellings[key][text] += count
+    order = sorted(spellings, key=lambda key: (class_order(key)[0], key))
+    return Classes([spellings[key].most_common(1)[0][0] for key in order])
 
 
 def _rows(column: Column, value: int) -> int:
