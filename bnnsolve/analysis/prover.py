@@ -11,7 +11,7 @@ from bnnsolve.analysis.effort import Effort
 from bnnsolve.analysis.question import Question
 from bnnsolve.analysis.region import Region
 from bnnsolve.analysis.results import Stage
-from bnnsolve.analysis.search import Search, attack
+from bnnsolve.analysis.search import Search, attack, compile_kernels
 from bnnsolve.arrays import Ints
 from bnnsolve.parallel import Link
 from bnnsolve.parallel.pool import open_pool
@@ -58,6 +58,7 @@ class Prover:
         done: dict[int, Result] = {}
         waiting = iter(range(rows))
         self.workers = min(self.workers, rows)
+        compile_kernels()
 
         def task(_link: Link) -> None:
             for index in waiting:

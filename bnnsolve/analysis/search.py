@@ -44,3 +44,11 @@ class Search:
     def states(self) -> Ints | None:
         """Return the states that an ended search has found, or None if there are none."""
         return None if self._path.depth[0] < 0 else self.question.states[self._path.chosen[:-1]]
+
+
+def compile_kernels() -> None:
+    """Answer a tiny question both ways, so that no row's time is spent on compiling."""
+    options, gains = np.arange(2), np.array([[0], [1]], np.int16)
+    question = Question(options, 2 * options, options, gains, np.ones(1, np.int16), 1, 1)
+    attack(question, 1)
+    Search(question).run(1)
