@@ -256,8 +256,10 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Parameters that are newer than the pickle get their defaults.
-        vars(self).update(vars(BNNClassifier()) | state)
-        if content := vars(self).pop("_record", None):
+        state = vars(BNNClassifier()) | state
+        content = state.pop("_record", None)
+        self.__dict__.update(state)
+        if content:
             self._adopt(open_whole_record(content), self._labels, self._loaded)
         elif "network_" in state and "_stored" not in state:
             named = "feature_names_in_" in state
