@@ -25,8 +25,13 @@ _MONTH_NAME = re.compile("|".join(f"((?:{names})[^\\W\\d]{{0,7}})" for names in 
 _FILLER = re.compile(
     r"\b((mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at|um)\b|(?<=\d)(st|nd|rd|th|er)\b"
 )
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+# These are hours ahead of UTC. A name that several zones share has its commonest meaning.
+_ZONES: dict[str, float] = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1}
+_ZONES |= {"cest": 2, "eet": 2, "eest": 3, "msk": 3, "wat": 1, "sast": 2, "idt": 3, "pkt": 5}
+_ZONES |= {"ist": 5.5, "ict": 7, "wib": 7, "hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "awst": 8}
+_ZONES |= {"acst": 9.5, "acdt": 10.5, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3}
 _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONES |= {"nst": -3.5, "ndt": -2.5, "ast": -4, "adt": -3, "akst": -9, "akdt": -8, "hst": -10}
 _CLOCK = re.compile(
     r"(?:(?<=\d)t|(?<![\d:]))(?P<h>\d+)"
     r"(?::(?P<m>[0-5]\d(?:\.\d+$)?)(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"
@@ -132,6 +137,14 @@ def _seconds(clock: re.Match[str]) -> float:
         ahead = int(clock["sign"] + "1") * (60 * int(clock["zh"]) + int(clock["zm"] or 0))
     minutes = 60 * hours + float(clock["m"] or 0) - ahead
     return 60 * minutes + float((clock["s"] or "0").replace(",", "."))
+
+
+def unknown_zone(text: str) -> str | None:
+    """Return a time's zone if its offset is unknown, "" if that is known, and None for no zone."""
+    clock = _CLOCK.search(cells.fold(text))
+    if not (clock and (clock["zone"] or clock["sign"])):
+        return None
+    return "" if clock["sign"] or clock["zone"] in _ZONES else clock["zone"].upper()
 
 
 def is_date_or_time(text: str) -> bool:

@@ -22,6 +22,11 @@ _METRIC = re.compile(r"([nμumcdkKMGT]?|[KMGT]i)((?:[gmlLBVAWJ]|Wh|Hz|Pa|mol|bit
 _PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 0.01, "d": 0.1, "": 1, "k": 1e3}
 _PREFIXES |= {"K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 _PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
+# These have one size everywhere, unlike a gallon or a ton.
+_CUSTOMARY = {"lb": (453.59237, "g"), "lbs": (453.59237, "g"), "oz": (28.349523125, "g")}
+_CUSTOMARY |= {"in": (0.0254, "m"), "ft": (0.3048, "m"), "yd": (0.9144, "m"), "mi": (1609.344, "m")}
+_CUSTOMARY |= {"miles": (1609.344, "m"), "mph": (1609.344, "m/h"), "kph": (1000, "m/h")}
+_OTHER_MEASURE = re.compile(r"(?i)°[CF]?|gal|qt|fl\.? ?oz|tons?|psi|bar|atm|mmHg|b?hp|mpg|k?cal")
 _SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "mio": 1e6, "b": 1e9, "bn": 1e9}
 _CURRENCY = re.compile(
     r"USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|HKD|SGD|INR|KRW|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|RUB"
@@ -87,11 +92,22 @@ def is_currency(unit: str) -> bool:
 
 
 def conversion(unit: str, target: str) -> float | None:
-    """Return how many of `target` make one `unit`, if they differ at most in a metric prefix."""
-    one, other = _METRIC.fullmatch(unit), _METRIC.fullmatch(target)
-    if one and other and one[2].lower() == other[2].lower():
-        return _PREFIXES[one[1]] / _PREFIXES[other[1]]
+    """Return how many of `target` make one `unit`, or None if that is not known."""
+    one, other = _in_base_unit(unit), _in_base_unit(target)
+    if one and other and one[1] == other[1]:
+        return one[0] / other[0]
     return 1 if unit == target else None
+
+
+def _in_base_unit(unit: str) -> tuple[float, str] | None:
+    metric = _METRIC.fullmatch(unit)
+    return (_PREFIXES[metric[1]], metric[2].lower()) if metric else _CUSTOMARY.get(unit)
+
+
+def is_measure(unit: str) -> bool:
+    """Say whether a unit is surely one of measurement. A lone capital may end a code, as in 12A."""
+    lone_capital = len(unit) == 1 and unit.isupper()
+    return bool(_in_base_unit(unit) or _OTHER_MEASURE.fullmatch(unit)) and not lone_capital
 
 
 def split_amount(text: str) -> Amount:

@@ -15,7 +15,14 @@ import numpy as np
 from bnnsolve.arrays import Flags, Floats
 from bnnsolve.tables import cells, dates
 from bnnsolve.tables.arrow import strings
-from bnnsolve.tables.numerals import Amount, Readings, conversion, is_currency, split_amount
+from bnnsolve.tables.numerals import (
+    Amount,
+    Readings,
+    conversion,
+    is_currency,
+    is_measure,
+    split_amount,
+)
 from bnnsolve.tables.table import Column, Table, type_option
 
 Form = Literal["number", "date", "time"]
@@ -27,6 +34,7 @@ FEW_VALUES = 20
 BEYOND = 1e-4  # A cell such as <0.5 lies beyond its bound by this share of it.
 
 _BOUND = re.compile(r"^[<>≤≥]=? ?")
+_NAMED_ZONE = re.compile(r"(?i)[sd]t\b")
 
 
 class Measured(NamedTuple):
@@ -42,7 +50,7 @@ def measure(table: Table, column: Column, form: Form, trained: Measured | None =
     read = {"number": _numbers, "date": _dates, "time": _times}[form]
     measured = read(table, column, trained)
     table.reject(column, np.isinf(measured.values), "is not a finite number")
-    return measured
+    return measured if form == "number" else measured._replace(unit=_zone(table, column, trained))
 
 
 def readable(column: Column, form: Form) -> Flags:
@@ -54,7 +62,11 @@ def readable(column: Column, form: Form) -> Flags:
     if not column.words.any():
         return ~column.missing
     readings, _, units = column.cached(_amounts)
-    read = ~np.isnan(readings.values(False) * _conversions(units, _unit_of(readings, units)))
+    unit = _unit_of(readings, units)
+    read = ~np.isnan(readings.values(False) * _conversions(units, unit))
+    if is_measure(unit):
+        # A unit that cannot be converted is refused later, and does not make the column text.
+        read |= ~np.isnan(readings.values(False)) & np.array([*map(is_measure, units)])
     exact = read & ~np.array([bool(_BOUND.match(text)) for text in column.spellings])
     # Among a few values, <5 and >50K are the names of bands.
     return read if np.count_nonzero(exact) > FEW_VALUES else exact
@@ -89,6 +101,7 @@ def _unit_of(readings: Readings, units: list[str]) -> str:
         return "%"
     usual = max(sorted(counts), key=counts.__getitem__, default="")
     alike = all(conversion(unit, usual) for unit in counts)
+    alike |= counts.total() > FEW_VALUES and all(map(is_measure, counts))
     return usual if alike and counts.total() > 10 * bare else ""
 
 
@@ -167,6 +180,26 @@ def _decimal_mark(table: Table, column: Column, trained: Measured | None) -> str
         f"has a decimal or a thousands mark; say which with {type_option(column, POINT, COMMA)}",
     )
     return ""
+
+
+def _all_zones(column: Column) -> list[str | None]:
+    return [*map(dates.unknown_zone, column.spellings)]
+
+
+def _zone(table: Table, column: Column, trained: Measured | None) -> str:
+    """Times in an unknown zone can be compared with each other only, so that is their unit."""
+    if not ((trained and trained.unit) or _NAMED_ZONE.search(" ".join(column.spellings))):
+        return ""
+    zones = column.cached(_all_zones)
+    counts = Counter(zone for zone in zones if zone is not None)
+    usual = trained.unit if trained else max(counts, key=counts.__getitem__, default="")
+    table.reject(
+        column,
+        np.array([zone not in (None, usual) for zone in zones]),
+        f"cannot be compared with times in {usual or 'known zones'}; "
+        "write the zones as offsets, such as +05:30",
+    )
+    return usual
 
 
 def _all_dates(column: Column) -> Floats:

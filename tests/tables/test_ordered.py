@@ -100,8 +100,25 @@ def test_other_units_are_never_converted_in_silence():
     encoder = with_column([f"${x}" for x in AMOUNTS])
     assert "is in €, but training was in $" in encoder.notes(new_rows(encoder, ["€5"]))[0]
     assert "mixes currencies" in with_column([f"{'$€'[x > 0]}{x}" for x in AMOUNTS]).dropped[0]
-    with pytest.raises(InputError, match=r"'5 lb' in column 'x' is not .* column's unit"):
-        values_of(with_column([f"{x} kg" for x in AMOUNTS]), ["5 lb"])
+    with pytest.raises(InputError, match=r"'5 gal' in column 'x' is not .* column's unit"):
+        values_of(with_column([f"{x} kg" for x in AMOUNTS]), ["5 gal"])
+
+
+def test_mixed_units_in_one_column_are_converted_or_refused():
+    encoder = with_column([f"{x} {'kg' if i % 3 else 'lb'}" for i, x in enumerate(AMOUNTS)])
+    assert values_of(encoder, ["100 lb", "5 kg"]) == pytest.approx([45.359237, 5])
+    with pytest.raises(InputError, match="column's unit; convert it from °F"):
+        with_column([f"{x} {'°C' if i % 3 else '°F'}" for i, x in enumerate(AMOUNTS)])
+
+
+def test_times_in_an_unknown_zone_are_compared_with_each_other_only():
+    encoder = with_column([f"{moment} MYST" for moment in MOMENTS])
+    assert encoder.features[0].title == "x in MYST"
+    assert values_of(encoder, ["1970-01-02 00:00 MYST", "1970-01-03"]) == [1, 2]
+    with pytest.raises(InputError, match="cannot be compared with times in MYST"):
+        values_of(encoder, ["2020-01-02 00:00Z"])
+    with pytest.raises(InputError, match=r"MYST' in column 'x' cannot be compared"):
+        with_column([f"{moment} UTC" for moment in MOMENTS] + ["2020-01-02 00:00 MYST"])
 
 
 DATES = [
@@ -142,6 +159,8 @@ def test_a_date_is_its_days_whatever_training_wrote(pattern):
         ("20210305", "2021-03-05"),
         ("44260", "2021-03-05"),
         ("2021-3-5 01:00+02:00", "2021-03-04 23:00:00"),
+        ("2021-03-05 05:30 IST", "2021-03-05"),
+        ("2021-03-05 11:00 AEDT", "2021-03-05"),
         ("2021-03-05 7 PM EST", "2021-03-06"),
     ],
 )
