@@ -161,7 +161,7 @@ def open_model(path: Path, per_class: int | None = None) -> StoredModel:
 
 def open_whole_record(content: bytes) -> StoredModel:
     """Open what `whole_record` returned."""
-    return _with_record(Path(), decode_record(Path("the pickle"), content), content)
+    return replace(_open_file(Path("pickled.json"), content, None), path=Path())
 
 
 def refuse_to_replace_stranger(path: Path) -> None:
