@@ -12,7 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Shorts, Words
-from bnnsolve.jit import LANES, append_nonzero, compiled, inlined, pasted, popcount, scramble
+from bnnsolve.jit import (
+    LANES,
+    append_nonzero,
+    borrowing,
+    compiled,
+    inlined,
+    pasted,
+    popcount,
+    scramble,
+)
 from bnnsolve.search.packed import Perceptrons, Rows, fire, reach, recount
 from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
 from bnnsolve.search.team import MOST_VALUES, Team, add_up, give_up
@@ -81,7 +90,7 @@ def find_nonzero(values: Shorts, size: int, found: NDArray[np.uint32]) -> int:
     return count
 
 
-@compiled
+@borrowing
 def transpose(words: Words, span: int) -> None:
     """Transpose `span` interleaved matrices of 64 x 64 bits (Warren, Hacker's Delight, 7-3)."""
     half, mask = 32, np.uint64(0xFFFFFFFF)
@@ -97,7 +106,7 @@ def transpose(words: Words, span: int) -> None:
         mask ^= mask << np.uint64(half)
 
 
-@compiled
+@borrowing
 def gather(planes: Planes, rows: Rows, gains: Shorts, weights: Words) -> tuple[int, int]:
     """Turn the rows with a stake into planes. Return their number, and the words in a plane."""
     gathered, differences = planes.gathered, planes.scratch

@@ -62,7 +62,7 @@ def nearest(words: Words, others: Words, among_them: bool) -> tuple[Ints, Ints]:
     """Return the nearest of `others`, and their distances. If too few, a row fills in itself."""
     count, compared = words.shape[1], others.shape[1]
     closest = np.empty((count, NEIGHBOURS), dtype=np.int64)
-    gaps = np.full((count, NEIGHBOURS), 64 * len(words) + 1)
+    gaps = np.empty((count, NEIGHBOURS), dtype=np.int64)
     distances = np.empty(compared, dtype=np.int64)
     for row in range(count):
         distances[:] = 0
@@ -70,11 +70,14 @@ def nearest(words: Words, others: Words, among_them: bool) -> tuple[Ints, Ints]:
             line, own = others[word], words[word, row]
             for other in range(compared):
                 distances[other] += popcount(line[other] ^ own)
-        closest[row], best = row, gaps[row]
-        worst, limit = 0, best[0]
+        best, worst, limit = gaps[row], 0, 64 * len(words) + 1
+        for place in range(NEIGHBOURS):
+            closest[row, place], best[place] = row, limit
         for other in range(compared):
             if distances[other] < limit and not (among_them and other == row):
                 closest[row, worst], best[worst] = other, distances[other]
-                worst = int(best.argmax())
-                limit = best[worst]
+                limit = -1
+                for place in range(NEIGHBOURS):
+                    if best[place] > limit:
+                        worst, limit = place, best[place]
     return closest, gaps

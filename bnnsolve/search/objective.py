@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnsolve.arrays import Ints, Shorts
-from bnnsolve.jit import compiled
+from bnnsolve.jit import borrowing, compiled
 from bnnsolve.search.packed import Perceptrons, Rows, count_votes, fire
 
 NO_RIVAL = -8192  # far below any vote count, yet safe to add to in 16 bits
@@ -21,14 +21,14 @@ FAR = 16384  # a horizon that no row reaches
 STEEPEST = 2
 
 
-@compiled
+@borrowing
 def step_cost(shortfall: np.int16, margin: int, horizon: int = FAR) -> np.int16:
     """Return what it costs a row to fall short by `shortfall` votes rather than by one fewer."""
     left = np.int16(np.int16(horizon if margin else 2) - shortfall)
     return max(np.int16(0), min(shortfall, left, np.int16(STEEPEST)))
 
 
-@compiled
+@borrowing
 def standings(votes: Shorts, labels: Shorts, ignored: int, own: Shorts, rival: Shorts) -> None:
     """Fill in each row's own votes and its strongest rival's, leaving out the class `ignored`."""
     own[:] = 0

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Flags, Ints, Shorts, Signs, Words, to_signs
-from bnnsolve.jit import WIDE_LANES, compiled, count_within, inlined, popcount
+from bnnsolve.jit import WIDE_LANES, borrowing, compiled, count_within, inlined, popcount
 from bnnsolve.network import Architecture, Network
 
 
@@ -86,7 +86,7 @@ def unpack(words: Words, width: int) -> Signs:
     return to_signs(np.unpackbits(octets, axis=1, count=width, bitorder="little").view(np.bool_))
 
 
-@compiled
+@borrowing
 def reach(rows: Rows) -> int:
     """Return a binary perceptron's reach. Its sum is the width less twice the differences."""
     return (rows.width - 1) // 2
@@ -112,13 +112,13 @@ def _count(rows: Rows, perceptrons: Perceptrons, first: int, last: int, counts: 
             counts[row] += differences <= reaches[line]
 
 
-@compiled
+@borrowing
 def fire(rows: Rows, perceptrons: Perceptrons, number: int, fired: NDArray[np.int8]) -> None:
     """Set `fired` to 1 for the rows on which one perceptron fires, and to 0 for the others."""
     _count(rows, perceptrons, number, number + 1, fired)
 
 
-@compiled
+@borrowing
 def recount(rows: Rows, perceptrons: Perceptrons, number: int, counts: Shorts) -> None:
     """Set `counts` to the votes of one class on each row."""
     per_class = len(perceptrons.signs) // rows.classes

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Shorts, Words
-from bnnsolve.jit import LANES, compiled, inlined, popcount, scramble
+from bnnsolve.jit import LANES, borrowing, compiled, inlined, popcount, scramble
 from bnnsolve.search.kernels import find_nonzero, near_rows, transpose
 from bnnsolve.search.packed import Perceptrons, Rows, recount
 from bnnsolve.search.sparse_vectors import add_plane, sum_by_bit
@@ -121,7 +121,7 @@ def widen(bench: Bench, unit: Unit, ledger: Ledger, amount: int) -> None:
         slack[row] += np.int16(amount)
 
 
-@compiled
+@borrowing
 def toggle(bench: Bench, unit: Unit, ledger: Ledger, position: int, sign: int) -> None:
     """Add the condition that an input has this sign, or drop it if the perceptron has it."""
     word, place, used = position >> 6, np.uint64(position & 63), bit(unit.mask, position)
@@ -133,7 +133,7 @@ def toggle(bench: Bench, unit: Unit, ledger: Ledger, position: int, sign: int) -
     ledger.uses[position] += change
 
 
-@compiled
+@borrowing
 def sum_stakes(bench: Bench, side: int) -> int:
     """Sum the gains of the rows whose slack is `-side`, for each input and (returned) in all."""
     slack, gains, amounts, found = bench.slack, bench.gains, bench.amounts, bench.found
@@ -156,7 +156,7 @@ def sum_stakes(bench: Bench, side: int) -> int:
     return total
 
 
-@compiled
+@borrowing
 def step(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64) -> None:
     """Draw among all moves by heat bath: a condition more or less, the reach, both, or nothing."""
     firing, silent, size = sum_stakes(bench, 0), sum_stakes(bench, 1), length(unit)
@@ -194,7 +194,7 @@ def step(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64
     widen(bench, unit, ledger, move[2])
 
 
-@compiled
+@borrowing
 def worth(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms) -> float:
     """Return what a perceptron gains, less the price of its weights and of the bytes in use."""
     total, slack, gains = np.int32(0), bench.slack, bench.gains
@@ -204,7 +204,7 @@ def worth(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms) -> float:
     return float(total - terms.price * (length(unit) + WAKING * (unit.reach[0] >= 0)) + room)
 
 
-@compiled
+@borrowing
 def clear(bench: Bench, unit: Unit, ledger: Ledger, fires: bool) -> None:
     """Drop all of a perceptron's conditions, and let it fire always or never."""
     for _ in range(length(unit)):
@@ -324,7 +324,7 @@ def visit_class(
             counts[row] += np.int16(slack[row] >= 0) - fired[row]
 
 
-@compiled
+@borrowing
 def total_shortfall(stakes: Stakes, labels: Shorts, counts: Shorts, number: int) -> int:
     """Sum the votes by which rows fall short of their margin, given the entered class's votes."""
     total, this = 0, np.int16(number)

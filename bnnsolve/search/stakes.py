@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Shorts
-from bnnsolve.jit import LANES, compiled
+from bnnsolve.jit import LANES, borrowing, compiled
 from bnnsolve.search.objective import FAR, standings, step_cost
 from bnnsolve.search.packed import Rows
 
@@ -29,7 +29,7 @@ def new_stakes(count: int) -> Stakes:
     )
 
 
-@compiled
+@borrowing
 def enter_class(stakes: Stakes, rows: Rows, votes: Shorts, number: int, margin: int) -> None:
     """Sum up the other classes, which stay as they are while this one's perceptrons are visited."""
     shortfall, rival_shortfall, labels = stakes.shortfall, stakes.rival_shortfall, rows.labels
@@ -42,7 +42,7 @@ def enter_class(stakes: Stakes, rows: Rows, votes: Shorts, number: int, margin: 
         rival_shortfall[row] = np.int16(0) if label == this else np.int16(wanted - own + rival)
 
 
-@compiled
+@borrowing
 def set_stakes(
     stakes: Stakes,
     labels: Shorts,

@@ -13,6 +13,7 @@ from bnnsolve.search.packed import Perceptrons, Rows
 from bnnsolve.search.stakes import enter_class, new_stakes, set_stakes
 
 MOST_KEPT = 40_000_000  # slacks, at two bytes each
+LANE_NUMBERS = np.arange(64, dtype=np.uint64)
 
 
 class Survey(NamedTuple):
@@ -84,7 +85,7 @@ def step_gains(rows: Rows, survey: Survey) -> Ints:
 
     The axes are the survey's line, the step (down or up), the input's value, and the input.
     """
-    count, lanes = len(rows.labels), np.arange(64).astype(np.uint64)
+    count, lanes = len(rows.labels), LANE_NUMBERS
     sums = np.zeros((len(survey.numbers), 2, 2, 64 * len(rows.words)), dtype=np.int64)
     marked, found = np.zeros(count + LANES, np.int16), np.empty(count + LANES, np.uint32)
     for line in range(len(sums)):
