@@ -1,5 +1,8 @@
 """How large a network and a solver's model may be. Each is checked before the memory is taken."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
 
 from bnnsolve.errors import InputError
@@ -12,6 +15,9 @@ MOST_LITERALS = 20_000_000  # in one model: free weights times rows
 BYTES_PER_LITERAL = 250
 BYTES_PER_SOLVER = 100e6  # for its process, before any model
 USABLE_MEMORY = 0.8
+CONTAINER_LIMITS = [
+    Path("/sys/fs/cgroup", n) for n in ("memory.max", "memory/memory.limit_in_bytes")
+]
 
 
 def check_search(settings: Settings, rows: Rows) -> None:
@@ -61,5 +67,9 @@ def _check_model(settings: Settings, free: int, rows: int) -> float:
 
 
 def machine_memory() -> float:
-    """Return the bytes of memory that this machine has."""
-    return float(psutil.virtual_memory().total)
+    """Return the bytes of memory that this machine has, or that a container allows."""
+    sizes = [psutil.virtual_memory().total]
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(path.read_text()))
+    return float(min(sizes))

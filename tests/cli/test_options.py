@@ -144,3 +144,9 @@ def test_labels_and_names_cannot_steer_the_terminal(cli):
         out = cli(line, "--label", "plan", "--data", name)
         assert ("\x1b" in out, "a\\x1b[1m.csv" in out) == (False, True)
     assert "\x1b" not in cli.error("anneal --data", name)
+
+
+def test_a_containers_limit_counts_as_the_machines_memory(monkeypatch):
+    files = [write("unlimited", "max\n"), write("limited", "1000000\n"), Path("absent")]
+    monkeypatch.setattr(limits, "CONTAINER_LIMITS", files)
+    assert limits.machine_memory() == 1e6
