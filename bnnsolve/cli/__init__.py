@@ -33,7 +33,7 @@ def bnnsolve(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Train binary neural networks by annealing, CP-SAT and MaxSAT.
+    """Train tiny binary and sparse neural networks by annealing, CP-SAT and MaxSAT.
 
     \b
     Start with cpsat:

@@ -50,7 +50,8 @@ def encode(
     data: DataOptions,
     model: ModelOptions,
     format: Annotated[
-        str | None, option("|".join(FORMATS), "[default: by the file's ending, else wcnf]")
+        str | None,
+        option("|".join(FORMATS), "The file's format. [default: by the file's ending, else wcnf]"),
     ] = None,
     cardinality: Annotated[
         str, option("NAME", f"For WCNF: {', '.join(CARDINALITY_ENCODINGS)}.")
@@ -65,7 +66,9 @@ def encode(
 ) -> None:
     """Write the plain model of a batch, for another solver.
 
-    Example: bnnsolve encode --batch 20 --per-class 3 --output model.opb
+    \b
+    Example:
+      bnnsolve encode --batch 20 --per-class 3 --output model.opb
     """
     from bnnsolve.export.encode import Encoded
     from bnnsolve.export.manifest import Recipe
@@ -118,7 +121,9 @@ def decode(
 ) -> None:
     """Turn a solver's answer into verified weights.
 
-    Example: bnnsolve decode model.opb answer.txt --output weights.txt
+    \b
+    Example:
+      bnnsolve decode model.opb answer.txt --output weights.txt
     """
     from msgspec import structs
 

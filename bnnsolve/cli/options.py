@@ -25,6 +25,11 @@ def option(placeholder: str, text: str, heading: str = COMMON, **more: Any) -> A
     return Option(metavar=placeholder, help=text, rich_help_panel=heading, **more)
 
 
+def derived(placeholder: str, text: str) -> Any:
+    """Declare an option of the objective, whose default follows from the data."""
+    return option(placeholder, f"{text} [default: from the data]", SEARCH)
+
+
 def switch(flags: str, text: str, heading: str = COMMON) -> Any:
     """Declare an option that takes none."""
     return Option(flags, help=text, rich_help_panel=heading, show_default=False)
@@ -74,7 +79,8 @@ class DataOptions:
         str | None, option("FILE|NAME", "A table, images or a known set. [default: the contest's]")
     ] = None
     label: Annotated[
-        str | None, option("COLUMN", "The column to predict, by name or number from 0.")
+        str | None,
+        option("COLUMN", "What to predict, by name or number from 0. [default: the last]"),
     ] = None
     drop: Annotated[list[str] | None, option("COLUMNS", "Leave these columns out.", COLUMNS)] = None
     keep: Annotated[list[str] | None, option("COLUMNS", "Use only these columns.", COLUMNS)] = None
@@ -138,7 +144,13 @@ class SearchOptions:
     ] = None
     max_bytes: Annotated[int | None, option("N", "The largest model to allow, as C tables.")] = None
     class_weight: Annotated[
-        str | None, option("balanced|none", "With balanced, every class counts the same.", COLUMNS)
+        str | None,
+        option(
+            "balanced|none",
+            "With balanced, every class counts the same. [default: none; balanced for the "
+            "contest's embedded two classes]",
+            COLUMNS,
+        ),
     ] = None
     warp: Annotated[
         float | None, option("STRENGTH", "Train on warped images; 0 is off. [default: on]", IMAGES)
@@ -154,23 +166,17 @@ class SearchOptions:
     start: Annotated[
         str | None, option("anneal|random|MODEL", "The first weights. [default: anneal]", SEARCH)
     ] = None
-    margin: Annotated[
-        int | None, option("VOTES", "Votes to spare; 0 counts correct rows.", SEARCH)
-    ] = None
+    margin: Annotated[int | None, derived("VOTES", "Votes to spare; 0 counts correct rows.")] = None
     noise: Annotated[
-        float | None, option("FRACTION", "Inputs that are redrawn in an augmented row.", SEARCH)
+        float | None, derived("FRACTION", "Inputs to redraw in altered copies of rows.")
     ] = None
     blend: Annotated[
-        float | None, option("FRACTION", "Inputs that it takes from near rows.", SEARCH)
+        float | None, derived("FRACTION", "Inputs that a copy takes from near rows.")
     ] = None
-    emphasis: Annotated[
-        int | None, option("N", "Extra draws of rows near another class.", SEARCH)
-    ] = None
-    jitter: Annotated[
-        float | None, option("FRACTION", "How far its numbers move along their range.", SEARCH)
-    ] = None
+    emphasis: Annotated[int | None, derived("N", "Extra copies of rows near another class.")] = None
+    jitter: Annotated[float | None, derived("FRACTION", "How far a copy's numbers move.")] = None
     price: Annotated[
-        float | None, option("VOTES", "The cost of a sparse network's non-zero weight.", SEARCH)
+        float | None, derived("VOTES", "The cost of a sparse network's non-zero weight.")
     ] = None
     workers: Workers = None
 

@@ -34,7 +34,9 @@ def _count(text: str, heading: str = SEARCH) -> Any:
 class StudyOptions:
     """These options choose the split, the network and its training."""
 
-    task: Annotated[str | None, option("|".join(TASKS), "[default: from the target]")] = None
+    task: Annotated[
+        str | None, option("|".join(TASKS), "What to learn. [default: from the target]")
+    ] = None
     train_size: Annotated[int | None, option("N", "Train on this many rows only.", min=1)] = None
     test_size: Annotated[float, option("FRACTION", "Of the rows, if there is no test file.")] = (
         StudySettings.test_size
@@ -86,7 +88,7 @@ def study(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Compare ways to regularise an ordinary network, and write a report.
+    """Report on ways to regularise an ordinary network.
 
     With no --data, it takes a balanced part of the contest's rows.
 
