@@ -8,8 +8,8 @@ import os
 import time
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -73,14 +73,19 @@ def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
 
 def write_atomically(path: Path, content: Content) -> None:
     """Write a file so that a failure or a kill leaves the old one as it was."""
-    with drafted(path, content) as draft:
-        draft.replace(path)
-    remove_drafts(path)
+    with written_together({path: content}):
+        pass
 
 
-def write_json(path: Path, content: Any) -> None:
-    """Write plain values or a Struct as JSON, atomically."""
-    write_atomically(path, json_bytes(content))
+@contextmanager
+def written_together(files: Mapping[Path, Content]) -> Iterator[None]:
+    """Replace the files once all are on the disk and the block has run, or else replace none."""
+    with ExitStack() as stack:
+        drafts = {path: stack.enter_context(drafted(path, files[path])) for path in files}
+        yield
+        for path, draft in drafts.items():
+            draft.replace(path)
+            remove_drafts(path)
 
 
 def json_bytes(content: Any) -> bytes:

@@ -129,12 +129,18 @@ def certify(
         _check_output(output)
     table = rows.read(stored, source)
     result, status = proofs.run(partial(certify_rows, stored.model, flips=flips), row, table)
-    if output:
-        write_atomically(output, _json(result) + "\n")
-    if as_json:
-        print(_json(result))
-    else:
-        say(*text.summary(result))
+    try:
+        if output:
+            if result.interrupted and output.exists():
+                # Some of the rows must not take the place of all of them.
+                _check_output(output := output.with_suffix(".partial.json"))
+            write_atomically(output, _json(result) + "\n")
+    finally:
+        # The proofs may have taken hours, so a full disk does not keep them from the screen.
+        if as_json:
+            print(_json(result))
+        else:
+            say(*text.summary(result))
     if output:
         say(f"wrote {output}", aside=as_json)
     if result.rows and result.rows[0].correct is None:
@@ -152,7 +158,9 @@ def explain(
     per_class: BarePerClass = None,
     as_json: Json = False,
 ) -> None:
-    """Say why a row has its class, or print the rules and rank the columns.
+    """Say why a row has its class, or what the network has learned.
+
+    Without --row, it prints the rules and ranks the columns.
 
     \b
     Example:

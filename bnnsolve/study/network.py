@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bnnsolve.arrays import Singles
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.labels import Classes
-from bnnsolve.files import decode_json, write_json
+from bnnsolve.files import decode_json
 from bnnsolve.study.layers import Layers, outputs_of
 from bnnsolve.study.settings import ACTIVATIONS
 from bnnsolve.tables.table import Table
@@ -71,12 +71,10 @@ class RealNetwork:
             return [target.names[number] for number in answers]
         return [f"{answer:.9g}" for answer in answers]
 
-    def write(self, path: Path) -> None:
-        """Write the network as JSON."""
+    def as_file(self) -> NetworkFile:
+        """Return the network as it is stored."""
         to_hidden, to_output = (matrix.tolist() for matrix in self.layers)
-        write_json(
-            path, NetworkFile(KIND, FORMAT, self.activation, to_hidden, to_output, self.encoder)
-        )
+        return NetworkFile(KIND, FORMAT, self.activation, to_hidden, to_output, self.encoder)
 
     @staticmethod
     def open(path: Path) -> "RealNetwork | None":

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from bnnsolve import __version__
-from bnnsolve.files import write_atomically, write_json
+from bnnsolve.files import json_bytes, written_together
 from bnnsolve.runs.recording import stored_model
 from bnnsolve.study import prose
 from bnnsolve.study.conduct import Score, Study
@@ -15,18 +15,17 @@ from bnnsolve.study.results import FORMAT, Comparison, Data, Results, TestedBase
 
 def write_study(study: Study, out: Path, command: str) -> None:
     """Write all the files of a study into a folder, in place of an earlier study's."""
-    for name, network in study.networks.items():
-        network.write(out / f"{name}.json")
-    if study.yardstick:
-        stored_model(study.yardstick, command).write(out / "binary.txt")
-    else:
-        for stale in ("binary.txt", "binary.json"):
-            (out / stale).unlink(missing_ok=True)
-    write_json(out / "results.json", results(study))
     pictures = [plot.png(study) for plot in PLOTS]
-    for plot, picture in zip(PLOTS, pictures, strict=True):
-        write_atomically(out / plot.file, picture)
-    write_atomically(out / "report.pdf", report_pdf(study, pictures))
+    files = {f"{name}.json": json_bytes(each.as_file()) for name, each in study.networks.items()}
+    files |= {plot.file: picture for plot, picture in zip(PLOTS, pictures, strict=True)}
+    files |= {"results.json": json_bytes(results(study)), "report.pdf": report_pdf(study, pictures)}
+    # A full disk must not leave one study's networks beside another's report.
+    with written_together({out / name: content for name, content in files.items()}):
+        if study.yardstick:
+            stored_model(study.yardstick, command).write(out / "binary.txt")
+        else:
+            for stale in ("binary.txt", "binary.json"):
+                (out / stale).unlink(missing_ok=True)
 
 
 def results(study: Study) -> Results:

@@ -1,8 +1,11 @@
 """Unwritable folders, full disks, signals and compilation, in the commands that take long."""
 
 import errno
+import itertools
+import json
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,17 +15,28 @@ from pathlib import Path
 import pytest
 from conftest import write
 from processes import HANG, alive, checkpoint_of, command, wait_for
+from stored_runs import STORED
 
+from bnnsolve import BNNClassifier
+from bnnsolve.cli.interruption import Interruption
 from bnnsolve.cli.progress import COMPILING
 from bnnsolve.errors import VerificationError
+from bnnsolve.files import written_together
 from bnnsolve.progress import Progress, ignore
 from bnnsolve.training import checkpoints, restarts
 from bnnsolve.training.checkpoints import Checkpoints
 
+NEW_ROWS = "sparse.json --data new.csv"
 ENDLESS = "--data bits.txt --time 900 --workers 2"
 ENDLESS_STUDY = "study --data bits.txt --hidden 3000 --patience 1000000 --workers 1"
 
 pytestmark = pytest.mark.usefixtures("bits")
+
+
+@pytest.fixture
+def sparse():
+    shutil.copy(STORED / "2/table/weights.json", "sparse.json")
+    shutil.copy(STORED / "2/table/data.csv", "new.csv")
 
 
 @pytest.fixture
@@ -74,6 +88,74 @@ def test_a_full_disk_does_not_end_the_search(cli, monkeypatch, prompt_checkpoint
         assert status == 1
         assert err.endswith("No space left on device; no weights were saved\n")
         assert not Path("results").exists()
+
+
+@pytest.fixture
+def fill_the_disk(monkeypatch):
+    def fill(room_for=0):
+        files = itertools.count()
+
+        def fsync(_file):
+            if next(files) >= room_for:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+        monkeypatch.setattr(os, "fsync", fsync)
+
+    return fill
+
+
+def contents(folder="."):
+    return {path: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        (f"certify {NEW_ROWS} --output old.json", "48 proved"),
+        (f"predict {NEW_ROWS} --output old.csv", ""),
+        ("export sparse.json --output old.h", ""),
+    ],
+)
+def test_a_full_disk_leaves_an_earlier_output_as_it_was(cli, sparse, fill_the_disk, line, shown):
+    cli(line)
+    before = contents()
+    fill_the_disk()
+    status, out, err = cli.run(line)
+    assert (status, contents()) == (1, before)
+    assert err.endswith(f"{line.split()[-1]}: No space left on device\n")
+    assert shown in out
+
+
+def test_a_full_disk_leaves_a_saved_classifier_as_it_was(sparse, fill_the_disk):
+    model, before = BNNClassifier.load(STORED / "2/bits"), contents()
+    fill_the_disk()
+    with pytest.raises(OSError, match=r"sparse\.json"):
+        model.save("sparse.json")
+    assert contents() == before
+
+
+def test_files_that_belong_together_are_replaced_together_or_not_at_all(fill_the_disk):
+    files = {write(name, "old"): "new" for name in ("a", "b", "c")}
+    before = contents()
+    fill_the_disk(room_for=2)
+    with pytest.raises(OSError, match="'c'"), written_together(files):
+        pass
+    assert contents() == before
+
+
+def test_ctrl_c_keeps_earlier_certificates(cli, sparse, monkeypatch):
+    line = f"certify {NEW_ROWS} --workers 1 --output all.json"
+    cli(line)
+    before = Path("all.json").read_bytes()
+
+    def press_ctrl_c(interruption, _listener):
+        interruption.searching = True
+        return lambda _event: interruption._handle(signal.SIGINT, None)
+
+    monkeypatch.setattr(Interruption, "watching", press_ctrl_c)
+    assert cli.run(line).status == 130
+    assert Path("all.json").read_bytes() == before
+    assert len(json.loads(Path("all.partial.json").read_text())["rows"]) == 1
 
 
 def test_an_improvement_just_after_a_save_is_saved_although_no_more_news_comes(prompt_checkpoints):
