@@ -21,6 +21,7 @@ from bnnsolve.search.packed import Rows, pack
 from bnnsolve.search.warp import Warper
 
 PATTERNS = 4096  # of masks and of donors, mixed at random; a power of two
+BLOCKS = 16  # in which masks are drawn, so that those of wide rows stay in the cache
 MOST_REPEATS, LEAST_ROOM = 4, 100_000  # with their repeats, rows may grow so much, or to this
 FINENESS = 8  # repeats of the lightest row, where weights are not whole multiples of its own
 MOST_PIXELS = 300_000_000  # that the warper holds
@@ -83,12 +84,16 @@ class Augmenter:
         """
 
         def masks(chance: float) -> Words:
-            drawn = rng.random((PATTERNS, groups.max() + 1), dtype=np.float32) < chance
-            return np.ascontiguousarray(pack(drawn.take(groups, axis=1)).T)
+            shape = PATTERNS // BLOCKS, groups.max() + 1
+            drawn = (rng.random(shape, dtype=np.float32) < chance for _ in range(BLOCKS))
+            return np.vstack([pack(block.take(groups, axis=1)) for block in drawn]).T.copy()
 
         counts = np.ones(len(rows.labels), dtype=np.int64) if repeats is None else repeats.copy()
         friends = np.empty((len(counts), 0), np.uint32)
-        givers = rng.choice(np.flatnonzero(counts), size=(groups.max() + 1, PATTERNS))
+        counted = rows.take(np.flatnonzero(counts))
+        givers = rng.integers(
+            len(counted.labels), size=(groups.max() + 1, PATTERNS), dtype=np.uint32
+        )
         if blend:
             neighbours = Neighbours.of(rows, rng, seconds)
             counts[neighbours.borderline()] *= 1 + emphasis
@@ -99,7 +104,7 @@ class Augmenter:
             rows.take(originals).words,
             originals,
             masks(noise),
-            _mix_donors(rows.words, groups, givers),
+            _mix_donors(counted.words, groups, givers),
             masks(blend / 2) if blend else rows.words,
             friends,
         )
@@ -151,7 +156,7 @@ class Augmenter:
 
 
 @compiled
-def _mix_donors(words: Words, groups: Ints, givers: Ints) -> Words:
+def _mix_donors(words: Words, groups: Ints, givers: Indices) -> Words:
     """Return rows in which each group of inputs comes from another training row."""
     donors = np.zeros((len(words), PATTERNS), dtype=np.uint64)
     for position, group in enumerate(groups):

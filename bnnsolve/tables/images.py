@@ -189,29 +189,55 @@ def bit_columns(bits: Flags) -> list[Column]:
 
 def contest_images(table: Table) -> Bytes:
     """Return each row's image on MNIST's scale, provided that the contest's groups may see it."""
+    column = _admitted(table)
+    return _on_mnist_scale(column)[column.codes]
+
+
+def contest_rows(table: Table) -> Table:
+    """Return a table of images as the contest would write it: 51 bits, and then any label."""
+    column = _admitted(table)
+    return _instead_of_images(table, bit_columns(column.cached(_contest_bits)[column.codes]))
+
+
+def _admitted(table: Table) -> Images:
+    """Return the column of images, unless the contest's groups must not or cannot see them."""
     if (column := image_column(table)) is None:
         raise InputError(f"{table.source} holds no images, so `pixel_groups` does not apply")
     if column.pixels.shape[1:] != CONTEST_SHAPE:
         raise InputError(
             f"{table.source}: images of {column.spelling(0)}, but the contest's groups take 28 x 28"
         )
-    low, high = float(column.pixels.min()), float(column.pixels.max())
-    scale = (0, 255) if high > 1 else (0, 1) if low >= 0 else (-1, 1)
+    (low, high), scale = column.cached(_extremes), _scale(column)
     if low < scale[0] or high > scale[1]:
         raise InputError(
             f"{table.source}: pixels from {low:g} to {high:g}, but the contest's groups take 0 to "
             "255, 0 to 1, or -1 to 1"
         )
-    pixels = to_bytes(column.pixels, *scale)
-    if any(hashlib.sha256(image).hexdigest() in JUDGES_IMAGES for image in pixels):
+    if column.cached(_has_judges_images):
         raise InputError(
             f"{table.source} holds MNIST's test images, which are probably the judge's and never "
             "go through the contest's groups; use `holdout` or cross-validation for an estimate"
         )
-    return pixels[column.codes]
+    return column
 
 
-def contest_rows(table: Table) -> Table:
-    """Return a table of images as the contest would write it: 51 bits, and then any label."""
-    bits = group_bits(contest_images(table), contest().groups, CONTEST_THRESHOLD)
-    return _instead_of_images(table, bit_columns(bits))
+def _extremes(column: Images) -> tuple[float, float]:
+    return float(column.pixels.min()), float(column.pixels.max())
+
+
+def _scale(column: Images) -> tuple[int, int]:
+    low, high = column.cached(_extremes)
+    return (0, 255) if high > 1 else (0, 1) if low >= 0 else (-1, 1)
+
+
+def _on_mnist_scale(column: Images) -> Bytes:
+    return to_bytes(column.pixels, *_scale(column))
+
+
+def _has_judges_images(column: Images) -> bool:
+    digests = (hashlib.sha256(image).hexdigest() for image in _on_mnist_scale(column))
+    return not JUDGES_IMAGES.isdisjoint(digests)
+
+
+def _contest_bits(column: Images) -> Flags:
+    return group_bits(_on_mnist_scale(column), contest().groups, CONTEST_THRESHOLD)

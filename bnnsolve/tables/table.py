@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -57,7 +57,7 @@ class Column:
         """Leave out what is cached, which can be many times as large."""
         return Column, tuple(getattr(self, field.name) for field in fields(self)[:-1])
 
-    def cached(self, read: Callable[["Column"], Result]) -> Result:
+    def cached(self, read: Callable[[Self], Result]) -> Result:
         """Interpret the distinct cells once, for this column and for all selections of its rows."""
         if read not in self._cache:
             self._cache[read] = read(self)
@@ -98,6 +98,10 @@ class Column:
     @cached_property
     def counts(self) -> Ints:
         """Each distinct cell is held by this many rows. After a split, that can be none."""
+        if len(self.numbers) <= 3:
+            # For bits, this is far quicker than `bincount`, which widens every code.
+            codes = range(len(self.numbers))
+            return np.array([np.count_nonzero(self.codes == code) for code in codes], np.int64)
         return np.bincount(self.codes, minlength=len(self.numbers))
 
 

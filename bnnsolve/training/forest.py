@@ -4,17 +4,22 @@ It is compiled here since scikit-learn's would add seconds to every run, and sin
 must not change with a library's version. No tree is kept: the rows to label go down it as it grows.
 """
 
-import numpy as np
+from typing import Any
 
-from bnnsolve.arrays import Flags, Ints, Shorts, Singles
-from bnnsolve.jit import compiled, scramble
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnsolve.arrays import Flags, Ints, Shorts
+from bnnsolve.jit import borrowing, compiled, scramble
 
 MOST_DEPTH = 40
+
+Levels = NDArray[np.unsignedinteger[Any]]  # ranks, or the numbers of categories
 
 
 @compiled
 def tree_labels(
-    values: Singles, ordered: Flags, labels: Ints, rows: Ints, tries: int, seed: int
+    values: Levels, ordered: Flags, labels: Ints, rows: Ints, tries: int, seed: int
 ) -> Shorts:
     """Grow a tree on some `rows`, and return its label for every row of `values` (column x row).
 
@@ -37,8 +42,8 @@ def tree_labels(
             draws += 1
             dice = np.int64(scramble(np.uint64(draws)) >> np.uint64(1))
             tried = int(dice % len(values))
-            one = values[tried, here[(dice >> 20) % len(here)]]
-            other = values[tried, here[(dice >> 40) % len(here)]]
+            one = np.float32(values[tried, here[(dice >> 20) % len(here)]])
+            other = np.float32(values[tried, here[(dice >> 40) % len(here)]])
             if one != other and left:
                 left -= 1
                 at = (one + other) / np.float32(2) if ordered[tried] else one
@@ -57,7 +62,7 @@ def tree_labels(
     return answers
 
 
-@compiled
+@borrowing
 def _commonest(labels: Ints, rows: Ints, counts: Ints) -> int:
     best = labels[rows[0]]
     for row in rows:
@@ -69,14 +74,14 @@ def _commonest(labels: Ints, rows: Ints, counts: Ints) -> int:
     return int(best)
 
 
-@compiled
+@borrowing
 def _passes(value: np.float32, ordered: bool, cut: np.float32) -> int:
     return int(value <= cut if ordered else value == cut)
 
 
-@compiled
+@borrowing
 def _purity(
-    line: Singles, ordered: bool, cut: np.float32, labels: Ints, rows: Ints, counts: Ints
+    line: Levels, ordered: bool, cut: np.float32, labels: Ints, rows: Ints, counts: Ints
 ) -> float:
     """Return the sum, over both sides, of the squared class counts divided by the side's rows."""
     passed, squares, all_squares = 0, 0, 0
@@ -92,8 +97,8 @@ def _purity(
     return squares / passed + (all_squares - squares) / (len(rows) - passed)
 
 
-@compiled
-def _partition(line: Singles, ordered: bool, cut: np.float32, rows: Ints) -> int:
+@borrowing
+def _partition(line: Levels, ordered: bool, cut: np.float32, rows: Ints) -> int:
     """Move the rows that pass to the front, and count them."""
     passed = 0
     for place in range(len(rows)):

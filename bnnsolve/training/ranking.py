@@ -6,17 +6,19 @@ noisy table, the trees that have not seen a copy's row count most, so memorising
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnsolve.arrays import Flags, Floats, Ints, Signs, Singles
+from bnnsolve.arrays import Flags, Floats, Ints, Shorts, Signs
 from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.encoding.features import Number
 from bnnsolve.model import Model
-from bnnsolve.tables.images import image_column, image_table
+from bnnsolve.search.settings import all_cores
+from bnnsolve.tables.images import PIXELS_AT_ONCE, image_column, image_table
 from bnnsolve.tables.table import Table
 
 VERSION = 4  # scores of different versions cannot be compared
@@ -95,9 +97,12 @@ class Ranking:
 
 def _noisy_images(pixels: NDArray[Any], sources: Ints, rng: np.random.Generator) -> NDArray[Any]:
     """Copy the images, with some pixels taken from the same place in other images."""
-    copies = pixels[sources]
-    copy, row, column = np.nonzero(rng.random(copies.shape, dtype=np.float32) < IMAGE_NOISE)
-    copies[copy, row, column] = pixels[rng.integers(len(pixels), size=len(copy)), row, column]
+    copies, size = pixels[sources], pixels[0].size
+    blocks = np.array_split(copies, copies.size // PIXELS_AT_ONCE + 1)
+    redrawn = [rng.random(block.size, dtype=np.float32) < IMAGE_NOISE for block in blocks]
+    for block, places in zip(blocks, map(np.flatnonzero, redrawn), strict=True):
+        donors = rng.integers(len(pixels), size=len(places))
+        block.put(places, pixels.take(donors * size + places % size))
     return copies
 
 
@@ -109,18 +114,18 @@ def _forest_votes(
 
     count, truth = len(table), encoder.targets(table)
     rows, ordered = _values(table, encoder)
-    values = np.ascontiguousarray(np.hstack([rows, rows[:, sources]]))
+    values = np.hstack([rows, rows.take(sources, axis=1)])
     for line, (copies, donors) in zip(values, redrawn.values(), strict=True):
         line[count + copies] = line[donors]
     in_bag = rng.random((min(64, max(16, TREE_ROWS // count)), count)) < IN_BAG
     in_bag[:, 0] |= ~in_bag.any(axis=1)
     tries = 8 + 2 * math.isqrt(min(len(values), 144))
-    labels = np.array(
-        [
-            tree_labels(values, ordered, truth, np.flatnonzero(bag), tries, tree)
-            for tree, bag in enumerate(in_bag)
-        ]
-    )
+
+    def grow(tree: int) -> Shorts:
+        return tree_labels(values, ordered, truth, np.flatnonzero(in_bag[tree]), tries, tree)
+
+    with ThreadPoolExecutor(all_cores()) as threads:
+        labels = np.array([*threads.map(grow, range(len(in_bag)))])
 
     classes, unseen = len(encoder.classes.names), ~in_bag / (~in_bag).sum(axis=0).clip(1)
     error = np.mean(_tally(labels[:, :count], unseen, classes).argmax(axis=1) != truth)
@@ -137,15 +142,17 @@ def _tally(labels: NDArray[np.integer], weights: Floats, classes: int) -> Floats
     return np.asarray(totals, dtype=np.float64).reshape(rows, classes)
 
 
-def _values(table: Table, encoder: Encoder) -> tuple[Singles, Flags]:
+def _values(table: Table, encoder: Encoder) -> tuple[NDArray[Any], Flags]:
     """Return a line of ranks or category numbers for each part, and which of them are ranks."""
-    inputs, columns = encoder.signs(table), encoder.match(table)
+    inputs, columns = np.ascontiguousarray(encoder.signs(table).T), encoder.match(table)
     numbers = {each.name: each for each in encoder.features if isinstance(each, Number)}
     lines: list[NDArray[Any]] = []
     for (name, _), where in encoder.parts.items():
         if name in numbers:
             values = numbers[name].values(table, columns[name])[columns[name].codes]
-            lines.append(np.searchsorted(np.sort(values), values))  # Missing values come last.
+            line = np.searchsorted(np.sort(values), values)  # Missing values come last.
         else:
-            lines.append((inputs[:, where] > 0) @ np.arange(1, where.stop - where.start + 1))
-    return np.array(lines, np.float32), np.array([name in numbers for name, _ in encoder.parts])
+            line = np.arange(1, where.stop - where.start + 1) @ (inputs[where] > 0)
+        # The forest reads these at random, so it is the faster the less room they take.
+        lines.append(line.astype(np.min_scalar_type(line.max())))
+    return np.array(lines), np.array([name in numbers for name, _ in encoder.parts])

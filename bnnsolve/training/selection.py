@@ -41,6 +41,7 @@ FOLDS = 4
 ENOUGH_ROWS = 1500  # to judge by: no further fold is tried once there are so many
 LEAST_ROWS, MOST_ROWS = 40, 30_000  # that take part
 LEAST_SWEEPS, ROWS_PER_CLASS = 5, 30  # a trial that cannot afford these would mislead
+SECONDS_PER_COLUMN = 3e-4  # in a shorter trial, setting up would leave little time to search
 COMPARED = ("network", "per_class", "margin", "noise", "blend", "jitter", "price")
 
 
@@ -156,8 +157,9 @@ def _distinct_options(dataset: Dataset, settings: Settings, sample: Ints) -> dic
         "sparse": [*STYLES],
         "binary": [None],
     }
+    parts = {own: _part(dataset.examples(own), sample) for own in set(map(_kind_of, allowed[kind]))}
     for option in allowed[kind]:
-        filled = _settings_for(settings, option, _part(dataset.examples(_kind_of(option)), sample))
+        filled = _settings_for(settings, option, parts[_kind_of(option)])
         if filled not in options.values():
             options[option] = filled
     return options
@@ -184,9 +186,8 @@ def _afford(
     plan = Plan.of(
         replace(options[0], per_class=options[0].per_class or DEFAULT_PER_CLASS), shape, 1
     )
-    least = max(
-        SECONDS_PER_ROUND, LEAST_SWEEPS * plan.sweep_seconds(ROWS_PER_CLASS * shape.classes)
-    )
+    sweeping = LEAST_SWEEPS * plan.sweep_seconds(ROWS_PER_CLASS * shape.classes)
+    least = max(SECONDS_PER_ROUND, sweeping, SECONDS_PER_COLUMN * len(dataset.table.columns))
     trials = int(seconds / least) * settings.workers
     count = min(len(options), trials)
     folds = min(folds, trials // max(1, count))
