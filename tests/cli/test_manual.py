@@ -130,3 +130,10 @@ def test_every_option_is_in_the_manual():
         if name.startswith("--")
     }
     assert offered - named == set()
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="needs a C compiler")
+def test_a_caller_needs_no_other_header_to_pass_null(cli):
+    cli("export --output bnn.h", REPOSITORY / "tests/stored/2/bits")
+    Path("main.c").write_text('#include "bnn.h"\nconst char *const *texts = NULL;\n')
+    subprocess.run(["gcc", "-fsyntax-only", "main.c"], check=True)
