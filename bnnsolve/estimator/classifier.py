@@ -265,7 +265,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             named = "feature_names_in_" in state
             stored = old_pickles.migrated(self.network_, self.outcome_, self.classes_, named)
             self._adopt(stored, self.classes_, loaded=False)
-            self.network, self._from_old_pickle = "binary", True
+            self.network = "binary"
 
     def _given(self) -> parameters.Parameters:
         return parameters.checked(self.get_params())
@@ -311,7 +311,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _forget(self) -> None:
         for name in [*vars(self)]:
-            if name.endswith("_") or name in ("_stored", "_labels", "_loaded", "_from_old_pickle"):
+            if name.endswith("_") or name in ("_stored", "_labels", "_loaded"):
                 delattr(self, name)
 
     def _inputs(self, X: ArrayLike) -> Signs:
@@ -324,7 +324,7 @@ class BNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, encoder = _rows(X), self.network_.encoder
         if not self._loaded:
             validate_data(self, X, reset=False, skip_check_array=True)
-        if hasattr(self, "_from_old_pickle"):
+        if old_pickles.was_migrated(self.record_):
             X = old_pickles.as_then_read(X)
         return table_of(X, y, encoder.label).typed(self._given().get("types", {}))
 

@@ -30,6 +30,7 @@ GONE = {
     "bnnsolve.solvers.subproblem": ["Status"],
 }
 NO_DIGEST = "0" * 64
+VERSIONS = {"bnnsolve": "0.2.0"}  # The records that 0.2.0 wrote itself also list its libraries.
 
 
 def install_stand_ins() -> None:
@@ -62,7 +63,7 @@ def migrated(network: Any, outcome: Any, classes: Labels, named: bool) -> Stored
         settings=_plain(outcome.settings),
         command="",
         held_out=None,
-        versions={"bnnsolve": "0.2.0"},
+        versions=VERSIONS,
         search=msgspec.convert(_plain(outcome), SearchReport),
         encoder=encoder,
         labels=storable(classes),
@@ -79,6 +80,11 @@ def _plain(value: Any) -> Any:
         return [*map(_plain, value)]
     fields = getattr(value, "__dict__", value)
     return {k: _plain(v) for k, v in fields.items()} if isinstance(fields, dict) else value
+
+
+def was_migrated(record: Record | None) -> bool:
+    """Say whether a record was made from an old pickle, even if it has been saved since."""
+    return bool(record and record.versions == VERSIONS)
 
 
 def as_then_read(X: Any) -> Any:

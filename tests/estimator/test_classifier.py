@@ -274,19 +274,18 @@ def test_certificates_and_explanations_are_the_commands(cli, people):
 @pytest.mark.parametrize(
     "path", sorted(STORED.glob("pickles/*.pickle")), ids=lambda path: path.stem
 )
-def test_a_released_pickle_predicts_the_same_and_can_be_pickled_again(path):
+def test_a_released_pickle_predicts_the_same_however_it_is_kept(path):
     X, _ = getattr(pickled_rows, path.stem.partition("-")[2])()
     then, opened = json.loads(path.with_suffix(".json").read_text()), joblib.load(path)
-    for model in (opened, pickle.loads(pickle.dumps(opened))):
+    opened.save("model.json")
+    for model in (opened, pickle.loads(pickle.dumps(opened)), BNNClassifier.load("model.json")):
         assert model.predict(X).tolist() == then["labels"]
         assert model.decision_function(X).tolist() == then["scores"]
 
 
-def test_a_pickle_of_an_earlier_version_can_be_saved_and_fitted_again():
+def test_a_pickle_of_an_earlier_version_can_be_exported_and_fitted_again():
     X, y = pickled_rows.bits()
     model = joblib.load(STORED / "pickles/0.2.0-bits.pickle")
-    model.save("model.json")
-    assert BNNClassifier.load("model.json").predict(X).tolist() == model.predict(X).tolist()
     assert "bnn_predict" in model.export("model.h")
     assert np.abs(model.set_params(engine="anneal", free=None).fit(X, y).weights_).all()
 
