@@ -116,7 +116,8 @@ class Augmenter:
         assert examples.images is not None
         originals = self.originals[: max(1, MOST_PIXELS // examples.images[0].size)]
         code = pixel_code(examples.encoder.features)
-        self.warper = Warper.of(examples.images, originals, *code, self.rows.width)
+        warper = Warper.of(examples.images, originals, *code, self.rows.width)
+        self.warper = warper.keeping_ink(strength)
         self.stock, sources = self.warper.draw(count, strength, rng)
         self.originals, self.strength = sources.astype(np.uint32), strength
 

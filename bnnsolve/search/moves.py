@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bnnsolve.arrays import Ints, Shorts
+from bnnsolve.arrays import Flags, Ints, Shorts, Signs
 from bnnsolve.network import Architecture
 from bnnsolve.search.kernels import Rule, sweep
 from bnnsolve.search.nearest import NEIGHBOURS, nearest
@@ -108,22 +108,35 @@ class BinaryMoves:
 
 
 def list_flips(rows: Rows, rng: np.random.Generator) -> Ints:
-    """List the moves of `Rule`: every single flip, and the pairs of inputs that mostly agree.
+    """List the moves of `Rule`: every single flip, and pairs of inputs.
 
-    If two such inputs have opposite weights, flipping both changes few outputs. These small steps
-    keep a network moving at temperatures at which every single flip costs too much.
+    If two inputs mostly agree and have opposite weights, flipping both changes few outputs. These
+    small steps keep a network moving at temperatures at which every single flip costs too much.
     """
     sample = rows.take(rng.permutation(len(rows.labels))[:SAMPLE])
     columns = unpack(sample.words.T, rows.width).T
+    # Narrow rows have so few pairs that even those which agree less are worth a try.
+    one, other, agree = (_all_pairs if len(rows.words) == 1 else _close_pairs)(columns)
+    return rng.permutation(np.column_stack([one, other, (one != other) & agree]))
+
+
+def _all_pairs(columns: Signs) -> tuple[Ints, Ints, Flags]:
+    """Pair each input with itself and every other, and say whether the two mostly agree."""
+    one, other = np.triu_indices(len(columns))
+    return one, other, (columns[one] == columns[other]).mean(axis=1) >= 0.5
+
+
+def _close_pairs(columns: Signs) -> tuple[Ints, Ints, Flags]:
+    """Pair each input with itself, and with the few that agree with it or oppose it the most."""
     # With each input's usual value made -1, inputs that are mostly opposite agree as well.
     usual = np.where(columns.sum(axis=1) > 0, np.int8(1), np.int8(-1))
     lines = pack(columns * -usual[:, None]).T
-    pairs = [np.arange(rows.width).repeat(2).reshape(-1, 2)]
-    for first in range(0, rows.width, COMPARED):
+    pairs = [np.arange(len(columns)).repeat(2).reshape(-1, 2)]
+    for first in range(0, len(columns), COMPARED):
         block = np.ascontiguousarray(lines[:, first : first + COMPARED])
         partners, gaps = nearest(block, block, True)
         found = np.column_stack([np.arange(len(gaps)).repeat(NEIGHBOURS), partners.ravel()])
-        useful = (gaps.ravel() > 0) & (gaps.ravel() < MOST_DIFFERENT * len(sample.labels))
+        useful = (gaps.ravel() > 0) & (gaps.ravel() < MOST_DIFFERENT * columns.shape[1])
         pairs.append(first + np.sort(found[useful], axis=1))
-    one, other = rng.permutation(np.unique(np.concatenate(pairs), axis=0)).T
-    return np.column_stack([one, other, (one != other) & (usual[one] == usual[other])])
+    one, other = np.unique(np.concatenate(pairs), axis=0).T
+    return one, other, usual[one] == usual[other]

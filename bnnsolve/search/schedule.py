@@ -139,7 +139,8 @@ def novelty(rows: Rows) -> float:
 
 def default_noise(rows: Rows) -> float:
     """Return the share of the inputs that is redrawn, unless the user says otherwise."""
-    return round(min(0.45, max(0.085, 0.13 * scarcity(rows))) * novelty(rows), 3)
+    least = 0.06 if scarcity(rows) < PLENTIFUL else 0.085
+    return round(min(0.45, max(least, 0.13 * scarcity(rows))) * novelty(rows), 3)
 
 
 def horizon_of(settings: Settings, rows: Rows) -> int:
@@ -171,7 +172,8 @@ def with_defaults(settings: Settings, rows: Rows, has_images: bool = False) -> S
         blend = BLEND if noise and not warp and seconds_to_find(rows) < affordable else 0.0
     margin = settings.margin
     if margin is None:
-        least, most = (1, 3) if warp else (2, 5)
+        # Only among several rivals does a network need a narrow margin to fit the warped rows.
+        least, most = (1 if rows.classes > 2 else 2, 3) if warp else (2, 5)
         of_fifteen = min(most, max(least, 4.6 * scarcity(rows, warp))) * novelty(rows)
         margin = max(1, round(of_fifteen * per_class / 15))
     symmetry = settings.symmetry

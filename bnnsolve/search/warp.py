@@ -5,6 +5,7 @@ moving the threshold. Images are kept in blocks, pixel by pixel, and a block sha
 so bilinear sampling is a run of vector instructions and needs no look-up for each image.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from bnnsolve.jit import compiled, inlined
 
 BLOCK = 128  # images that share a geometry
 FEWEST_BLOCKS = 16  # a few images are repeated to fill these, so that all are drawn about as often
+INK_SAMPLE = 64 * BLOCK  # warped images on which a threshold is tried
 STEPS = 16  # places between two pixels that sampling tells apart
 WHOLE = STEPS**2  # the sum of the four weights of a bilinear sample; 255 times this fits 16 bits
 
@@ -61,6 +63,21 @@ class Warper(NamedTuple):
         members = np.concatenate(groups).astype(np.int64)
         ends = np.cumsum([len(group) for group in groups])
         return Warper(blocks, rows, members, ends, float(threshold), inputs)
+
+    def keeping_ink(self, strength: float) -> "Warper":
+        """Return a warper whose rows have as many inputs on as the images themselves have.
+
+        Sampling blurs, so at a low threshold the warped strokes would be thicker than real ones.
+        """
+
+        def ink(threshold: float, strength: float) -> int:
+            trial = self._replace(threshold=threshold)
+            words, _ = trial.draw(INK_SAMPLE, strength, np.random.default_rng(0))
+            return int(np.bitwise_count(words).sum())
+
+        wanted = ink(self.threshold, 0.0)
+        level = bisect_left(range(255), True, key=lambda at: ink(float(at), strength) <= wanted)
+        return self._replace(threshold=float(level))
 
     def draw(self, count: int, strength: float, rng: np.random.Generator) -> tuple[Words, Ints]:
         """Return `count` fresh rows (word x row), and the training row that each was made from."""

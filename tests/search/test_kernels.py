@@ -125,12 +125,23 @@ def test_a_quench_ends_where_no_move_helps(problem, horizon):
             assert objective.score(packed(moved, objective.rows.classes)).cost >= now.cost
 
 
-def test_inputs_that_nearly_agree_or_nearly_oppose_are_flipped_together():
+def flips_with_two_close_pairs(width):
     rng = np.random.default_rng(0)
-    inputs = rng.choice(np.int8([-1, 1]), (2000, 6), p=[0.55, 0.45])
+    inputs = rng.choice(np.int8([-1, 1]), (2000, width), p=[0.55, 0.45])
     inputs[100:, 1], inputs[100:, 5] = inputs[100:, 0], -inputs[100:, 3]
     flips = list_flips(Rows.of(inputs, np.arange(2000) % 2, 2), rng).tolist()
-    assert sorted(flips) == sorted([[0, 1, 1], [3, 5, 0], *([n, n, 0] for n in range(6))])
+    return flips, [[0, 1, 1], [3, 5, 0], *([n, n, 0] for n in range(width))]
+
+
+def test_inputs_that_nearly_agree_or_nearly_oppose_are_flipped_together():
+    flips, expected = flips_with_two_close_pairs(70)
+    assert sorted(flips) == sorted(expected)
+
+
+def test_on_narrow_rows_every_pair_is_offered_once():
+    flips, expected = flips_with_two_close_pairs(6)
+    assert all(flip in flips for flip in expected)
+    assert sorted(flip[:2] for flip in flips) == [[a, b] for a in range(6) for b in range(a, 6)]
 
 
 @pytest.mark.parametrize("width", [20, 70])

@@ -7,11 +7,11 @@ import pytest
 from stored_runs import STORED
 
 PINS = {
-    "anneal --rounds 6 --workers 2": "46a10d9476df823a",
-    "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "1f1e96ac4e976e93",
-    "cpsat --rounds 8 --workers 2 --start random": "a078bf427e53c28a",
-    "maxsat --rounds 8 --workers 1 --start random": "f450b8444b219f13",
-    "cpsat --plain --batch 30 --per-class 3 --rounds 3 --workers 1": "a8025a4e1056c9ec",
+    "anneal --rounds 6 --workers 2": "e2e0307b3411b09e",
+    "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "d8ccef8e0ee762d7",
+    "cpsat --rounds 8 --workers 2 --start random": "d498b37118704ed9",
+    "maxsat --rounds 8 --workers 1 --start random": "01beb19de0dacec1",
+    "cpsat --plain --batch 30 --per-class 3 --rounds 3 --workers 1": "e66c28653a154862",
 }
 
 

@@ -54,3 +54,17 @@ def test_only_the_given_rows_are_drawn_and_as_often_as_they_are_given():
     words, sources = warper.draw(4000, 1, np.random.default_rng(0))
     assert dict(zip(*np.unique(sources, return_counts=True), strict=True)) == {3: 1000, 7: 3000}
     assert len(np.unique(words)) > 50
+
+
+@pytest.mark.parametrize("background", [0, 255])
+def test_warped_strokes_are_on_average_as_thick_as_the_real_ones(background):
+    images = np.full((30, 12, 10), background, np.uint8)
+    images[:, 3:9, 4:6] = 255 - background
+    warper = Warper.of(images, np.arange(30), PIXELS, abs(background - 50), len(PIXELS))
+
+    def stroke(warper):
+        words, _ = warper.draw(20_000, 0.5, np.random.default_rng(1))
+        return ((unpack(words.T, len(PIXELS)) > 0) != bool(background)).sum(axis=1).mean()
+
+    assert stroke(warper) > 13
+    assert stroke(warper.keeping_ink(0.5)) == pytest.approx(12, abs=0.3)
