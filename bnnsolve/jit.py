@@ -194,7 +194,7 @@ def append_nonzero(_context: Any, values: Any, start: Any, found: Any, count: An
         lines = [sorted(range(LANES), key=lambda lane: ~n >> lane & 1) for n in range(2**LANES)]
         table = ir.ArrayType(ints, len(lines))([ints(line) for line in lines])
         table = context.insert_unique_const(builder.module, "set_bits", table)
-        first = _broadcast(builder, ints, builder.trunc(arguments[1], ints.element))
+        first = broadcast(builder, ints, builder.trunc(arguments[1], ints.element))
         places = builder.load(builder.gep(table, [mask.type(0), mask]))
         places = builder.add(first, places)
         builder.store(places, _vector_at(builder, found, arguments[3], ints), align=4)
@@ -225,7 +225,7 @@ def count_within(
         depth, stride = cgutils.unpack_tuple(builder, words.shape)
 
         def spread(array: Any, index: Any) -> Any:
-            return _broadcast(builder, longs, builder.load(builder.gep(array.data, [index])))
+            return broadcast(builder, longs, builder.load(builder.gep(array.data, [index])))
 
         def differences(line: Any, word: Any) -> Any:
             place = builder.add(builder.mul(word, stride), arguments[1])
@@ -239,8 +239,12 @@ def count_within(
         with cgutils.for_range(builder, reaches.nitems) as line:
             builder.store(differences(line.index, depth.type(0)), distance)
             with cgutils.for_range(builder, depth, start=depth.type(1)) as word:
-                more = differences(line.index, word.index)
-                builder.store(builder.add(builder.load(distance), more), distance)
+                # A sparse perceptron has no weight in most of its words.
+                index = builder.add(builder.mul(line.index, depth), word.index)
+                mask = builder.load(builder.gep(masks.data, [index]))
+                with builder.if_then(cgutils.is_not_null(builder, mask)):
+                    more = differences(line.index, word.index)
+                    builder.store(builder.add(builder.load(distance), more), distance)
             within = builder.icmp_signed("<=", builder.load(distance), spread(reaches, line.index))
             builder.store(builder.add(builder.load(total), builder.zext(within, longs)), total)
         target = _vector_at(builder, counts, arguments[1], results)
@@ -278,7 +282,8 @@ def _vector_at(builder: Any, array: Any, offset: Any, kind: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
 
 
-def _broadcast(builder: Any, kind: Any, value: Any) -> Any:
+def broadcast(builder: Any, kind: Any, value: Any) -> Any:
+    """Emit a vector that has the same value in every lane."""
     first = builder.insert_element(kind(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
 

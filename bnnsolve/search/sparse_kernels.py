@@ -15,10 +15,9 @@ from bnnsolve.arrays import Ints, Shorts, Words
 from bnnsolve.jit import LANES, borrowing, compiled, inlined, popcount, scramble
 from bnnsolve.search.kernels import find_nonzero, near_rows, transpose
 from bnnsolve.search.packed import Perceptrons, Rows, recount
-from bnnsolve.search.sparse_vectors import add_plane, sum_by_bit
+from bnnsolve.search.sparse_vectors import GROUP, ROWS_AT_ONCE, WORDS_AT_ONCE, add_plane, sum_by_bit
 from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
 
-ROWS_AT_ONCE = 4096  # whose stakes can be summed in 16 bits
 LONGEST_SPROUT = 8  # conditions of a perceptron that is grown afresh
 WAKING = 0.5  # in weights: what a perceptron pays to fire at all, which keeps idle ones silent
 OVERSHOOT = 1.1  # a class whose shortfall grows by more is visited again, with every row
@@ -52,14 +51,13 @@ class Ledger(NamedTuple):
 class Bench(NamedTuple):
     """The bench holds the rows that are near to having a stake in one class."""
 
-    words: Words  # word x row
+    words: Words  # row after row, and zeros for the rows that fill up the planes
     planes: Words  # input x word, with 64 rows to a word
     gains: Shorts  # what each gains if the perceptron fires
     slack: Shorts
     sums: NDArray[np.int32]  # slack of 0 or -1 x input: the gains of the rows where it is set
     found: Indices  # this and the rest are working space
     amounts: Shorts
-    part: Shorts
 
 
 class Unit(NamedTuple):
@@ -137,29 +135,36 @@ def toggle(bench: Bench, unit: Unit, ledger: Ledger, position: int, sign: int) -
 def sum_stakes(bench: Bench, side: int) -> int:
     """Sum the gains of the rows whose slack is `-side`, for each input and (returned) in all."""
     slack, gains, amounts, found = bench.slack, bench.gains, bench.amounts, bench.found
-    level, sums, total = np.int16(-side), bench.sums[side], 0
+    level, sums, total = np.int16(-side), bench.sums[side], np.int32(0)
     for row in range(len(slack)):
         gain = gains[row]
         amounts[row] = gain if slack[row] == level else np.int16(0)
     count = find_nonzero(amounts, len(slack), found)
+    width, losses = len(sums) // 64, np.int32(0)
     for i in range(count):
         amounts[i] = gains[found[i]]
-        total += amounts[i]
-    sums[:] = 0
+    for i in range(count):
+        gain = amounts[i]
+        total, losses = np.int32(total + gain), np.int32(losses + min(gain, np.int16(0)))
+    for i in range(count, count + GROUP):
+        found[i], amounts[i] = len(slack) - 1, 0
+    sums[:] = losses
     for start in range(0, count, ROWS_AT_ONCE):
-        size = min(ROWS_AT_ONCE, count - start)
-        for word in range(len(bench.words)):
-            sum_by_bit(bench.words[word], found[start:], amounts[start:], size, bench.part)
-            target = sums[64 * word :]
-            for i in range(64):
-                target[i] += bench.part[i]
-    return total
+        size, rows, stakes = min(ROWS_AT_ONCE, count - start), found[start:], amounts[start:]
+        for word in range(0, width, WORDS_AT_ONCE):
+            sum_by_bit(bench.words[word:], width, rows, stakes, size, sums[64 * word :])
+    return int(total)
 
 
 @borrowing
-def step(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64) -> None:
-    """Draw among all moves by heat bath: a condition more or less, the reach, both, or nothing."""
-    firing, silent, size = sum_stakes(bench, 0), sum_stakes(bench, 1), length(unit)
+def step(
+    bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, totals: tuple[int, int], dice: np.uint64
+) -> bool:
+    """Draw among all moves by heat bath: a condition more or less, the reach, both, or nothing.
+
+    `totals` come from summing the stakes of both sides. Return whether anything changed.
+    """
+    (firing, silent), size = totals, length(unit)
     luck, heat = terms.gumbel[below(dice, len(terms.gumbel) // 2) :], terms.temperature
     spare, reach = ledger.spare[0], unit.reach[0]
     per_byte = terms.barrier / (max(spare, 0) + 1)
@@ -192,6 +197,7 @@ def step(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, dice: np.uint64
     if move[0] != NO_INPUT:
         toggle(bench, unit, ledger, move[0], move[1])
     widen(bench, unit, ledger, move[2])
+    return move[0] != NO_INPUT or move[2] != 0
 
 
 @borrowing
@@ -213,13 +219,13 @@ def clear(bench: Bench, unit: Unit, ledger: Ledger, fires: bool) -> None:
     widen(bench, unit, ledger, fires - 1 - unit.reach[0])
 
 
-@compiled
+@borrowing
 def sprout(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, row: int) -> None:
     """Narrow a perceptron that always fires, by conditions that one row meets, while that pays.
 
     Until the rule gains anything it is narrowed even at no profit, which crosses a plateau.
     """
-    inputs = bench.words[:, row].copy()
+    inputs = bench.words[row * (len(bench.planes) // 64) :]
     for _ in range(LONGEST_SPROUT):
         total, best, choice = sum_stakes(bench, 0), -np.inf, NO_INPUT
         for position in range(len(ledger.uses)):
@@ -259,15 +265,21 @@ def visit(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, seed: np.uint6
     """Offer a perceptron its moves. Every other step first drops a condition, to exchange it."""
     if length(unit) == 0 or seed * 2.0**-64 < terms.renewal:
         renew(bench, unit, ledger, terms, scramble(seed))
+    changed, totals = True, (0, 0)
     for turn in range(terms.steps):
         dice, size = scramble(seed + np.uint64(turn + 1)), length(unit)
         if size > 0 and turn % 2 == 0 and ledger.spare[0] >= 0:
             position = nth_input(unit.mask, below(dice, size))
             toggle(bench, unit, ledger, position, bit(unit.signs, position))
             widen(bench, unit, ledger, -below(dice >> np.uint64(63), 2))
-        step(bench, unit, ledger, terms, dice >> np.uint64(20))
+            changed = True
+        # Most steps leave an idle perceptron as it is, and its sums cover nearly every row.
+        if changed:
+            totals = sum_stakes(bench, 0), sum_stakes(bench, 1)
+        changed = step(bench, unit, ledger, terms, totals, dice >> np.uint64(20))
         # The conditions of a perceptron that always fires, or never, are of no use.
         if not 0 <= unit.reach[0] < length(unit):
+            changed |= length(unit) > 0 or not -1 <= unit.reach[0] <= 0
             clear(bench, unit, ledger, unit.reach[0] >= 0)
 
 
@@ -276,8 +288,11 @@ def new_bench(rows: Rows) -> Bench:
     """Transpose the rows. The places that fill up the last word never have a gain."""
     count, span = len(rows.labels), len(rows.labels) // 64 + 1
     size, planes = 64 * span, np.zeros((64 * len(rows.words), span), dtype=np.uint64)
+    words = np.zeros(size * len(rows.words) + WORDS_AT_ONCE, np.uint64)
     for word in range(len(rows.words)):
         source, target = rows.words[word], planes[64 * word : 64 * word + 64].reshape(size)
+        for row in range(count):
+            words[row * len(rows.words) + word] = source[row]
         for place in range(64):
             for i in range((count - place + 63) // 64):
                 target[place * span + i] = source[64 * i + place]
@@ -285,10 +300,13 @@ def new_bench(rows: Rows) -> Bench:
     gains, slack, amounts = (
         np.zeros(size, np.int16),
         np.empty(size, np.int16),
-        np.empty(size, np.int16),
+        np.empty(size + GROUP, np.int16),
     )
-    sums, found = np.empty((2, len(planes)), np.int32), np.empty(size + LANES, np.uint32)
-    return Bench(rows.words, planes, gains, slack, sums, found, amounts, np.empty(64, np.int16))
+    sums, found = (
+        np.empty((2, len(planes)), np.int32),
+        np.empty(size + max(LANES, GROUP), np.uint32),
+    )
+    return Bench(words, planes, gains, slack, sums, found, amounts)
 
 
 @compiled

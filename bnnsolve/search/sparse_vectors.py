@@ -1,16 +1,23 @@
 """Two vector loops that spread the 64 bits of a word over 64 counters.
 
-Numba's vectoriser finds neither. With AVX-512, a word is the mask of two additions.
+Numba's vectoriser finds neither. Spreading is slow without AVX-512, so `sum_by_bit` first adds up
+many rows as they are, by carry-save adders (Warren, Hacker's Delight, 5-1).
 """
 
+from itertools import zip_longest
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from bnnsolve.jit import intrinsic
+from bnnsolve.jit import broadcast, intrinsic
 
-COUNTERS = ir.VectorType(ir.IntType(16), 64)
+WORDS_AT_ONCE = 4
+GROUP = 8  # rows that are added up together
+ROWS_AT_ONCE = 120  # whose gains can be summed in a byte
+
+BLOCK = ir.VectorType(ir.IntType(16), 4 * WORDS_AT_ONCE)
+BITS, BYTES, SUMS = (ir.VectorType(ir.IntType(bits), 64) for bits in (1, 8, 32))
 
 
 def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
@@ -25,12 +32,11 @@ def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> list[
 
 def _add_where(builder: Any, counters: Any, word: Any, amount: Any) -> None:
     """Add `amount` to each of 64 counters whose bit is set."""
-    first = builder.insert_element(COUNTERS(None), amount, ir.IntType(32)(0))
-    amounts = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
-    place = builder.bitcast(counters, COUNTERS.as_pointer())
-    before, bits = builder.load(place, align=2), ir.VectorType(ir.IntType(1), 64)
-    after = builder.select(builder.bitcast(word, bits), builder.add(before, amounts), before)
-    builder.store(after, place, align=2)
+    kind = ir.VectorType(amount.type, 64)
+    place = builder.bitcast(counters, kind.as_pointer())
+    before, bits = builder.load(place, align=1), builder.bitcast(word, BITS)
+    after = builder.select(bits, builder.add(before, broadcast(builder, kind, amount)), before)
+    builder.store(after, place, align=1)
 
 
 @intrinsic
@@ -48,19 +54,57 @@ def add_plane(_context: Any, plane: Any, flip: Any, amount: Any, counts: Any, sp
     return types.void(words, types.uint64, types.int16, shorts, types.int64), emit
 
 
+def _carry_save(builder: Any, digits: list[Any], addends: list[list[Any]]) -> None:
+    """Add to numbers that have a vector for each binary digit. `addends` lists vectors by digit."""
+    carries: list[Any] = []
+    for power, digit in enumerate(digits):
+        waiting = addends[power] + carries if power < len(addends) else carries
+        total, carries = builder.load(digit), []
+        for one, other in zip_longest(waiting[::2], waiting[1::2], fillvalue=total.type(None)):
+            odd = builder.xor(one, other)
+            carries.append(builder.or_(builder.and_(one, other), builder.and_(odd, total)))
+            total = builder.xor(odd, total)
+        builder.store(total, digit)
+
+
 @intrinsic
-def sum_by_bit(_context: Any, words: Any, rows: Any, amounts: Any, count: Any, sums: Any) -> Any:
-    """Set each of 64 sums to the amounts of those of the first `count` rows that have its bit."""
+def sum_by_bit(
+    _context: Any, words: Any, width: Any, rows: Any, gains: Any, count: Any, sums: Any
+) -> Any:
+    """Add each row's gain to the sums of its set bits, or its loss to those of its clear ones.
+
+    A row has `width` words, of which this takes the first WORDS_AT_ONCE, as far as `sums` reaches.
+    Gains run from -2 to 2, and are 0 only for a row with no set bit. `count` is rounded up to a
+    multiple of GROUP, and is at most ROWS_AT_ONCE.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        words, rows, amounts, count, sums = _arrays(context, builder, signature, arguments)
-        registers = cgutils.alloca_once_value(builder, COUNTERS(None))
-        with cgutils.for_range(builder, count) as loop:
-            row = builder.zext(builder.load(builder.gep(rows, [loop.index])), count.type)
-            amount = builder.load(builder.gep(amounts, [loop.index]))
-            _add_where(builder, registers, builder.load(builder.gep(words, [row])), amount)
-        place = builder.bitcast(sums, COUNTERS.as_pointer())
-        builder.store(builder.load(registers), place, align=2)
+        words, width, rows, gains, count, sums = _arrays(context, builder, signature, arguments)
+        size = context.make_array(signature.args[5])(context, builder, arguments[5]).nitems
+        index, top = count.type, BLOCK([15] * BLOCK.count)
+        digits = [cgutils.alloca_once_value(builder, BLOCK(None)) for _ in range(8)]
+        with cgutils.for_range_slice(builder, index(0), count, index(GROUP)) as (first, _):
+            ones, twos = [], []
+            for at in (builder.add(first, index(offset)) for offset in range(GROUP)):
+                row = builder.zext(builder.load(builder.gep(rows, [at])), index)
+                place = builder.gep(words, [builder.mul(row, width)])
+                bits = builder.load(builder.bitcast(place, BLOCK.as_pointer()), align=8)
+                gain = broadcast(builder, BLOCK, builder.load(builder.gep(gains, [at])))
+                bits = builder.xor(bits, builder.ashr(gain, top))
+                ones.append(builder.and_(bits, builder.ashr(builder.shl(gain, top), top)))
+                twos.append(builder.xor(bits, ones[-1]))
+            _carry_save(builder, digits, [ones, twos])
 
-    shorts = types.int16[::1]
-    return types.void(types.uint64[::1], types.uint32[::1], shorts, types.int64, shorts), emit
+        for word in range(WORDS_AT_ONCE):
+            with builder.if_then(builder.icmp_signed("<", index(64 * word), size)):
+                totals = cgutils.alloca_once_value(builder, BYTES(None))
+                for power, digit in enumerate(digits):
+                    line = builder.bitcast(builder.load(digit), ir.VectorType(index, WORDS_AT_ONCE))
+                    bits = builder.extract_element(line, index(word))
+                    _add_where(builder, totals, bits, BYTES.element(1 << power))
+                target = builder.gep(builder.bitcast(sums, SUMS.as_pointer()), [index(word)])
+                more = builder.zext(builder.load(totals), SUMS)
+                builder.store(builder.add(builder.load(target, align=4), more), target, align=4)
+
+    rows, gains, sums = types.uint32[::1], types.int16[::1], types.int32[::1]
+    return types.void(types.uint64[::1], types.int64, rows, gains, types.int64, sums), emit

@@ -62,7 +62,7 @@ def readable(column: Column, form: Form) -> Flags:
     if not column.words.any():
         return ~column.missing
     readings, _, units = column.cached(_amounts)
-    unit = _unit_of(readings, units)
+    unit = column.cached(_unit)
     read = ~np.isnan(readings.values(False) * _conversions(units, unit))
     if is_measure(unit):
         # A unit that cannot be converted is refused later, and does not make the column text.
@@ -91,8 +91,9 @@ def _amounts(column: Column) -> tuple[Readings, Floats, list[str]]:
     return Readings.of(strings(digits)), np.array(factors), list(units)
 
 
-def _unit_of(readings: Readings, units: list[str]) -> str:
+def _unit(column: Column) -> str:
     """A unit such as kg counts only if nearly all numbers have it, since 3a may be a code."""
+    readings, _, units = column.cached(_amounts)
     counts = Counter(compress(units, ~np.isnan(readings.values(False))))
     bare = counts.pop("", 0)
     if currencies := sorted(filter(is_currency, counts)):
@@ -119,22 +120,28 @@ def _numbers(table: Table, column: Column, trained: Measured | None) -> Measured
     if not (column.words.any() or column.in_doubt or percent or column.declared in (POINT, COMMA)):
         return Measured(column.numbers, "", COMMA if column.decimal_comma else "")
     readings, factors, units = column.cached(_amounts)
-    found, convention = _unit_of(readings, units), _decimal_mark(table, column, trained)
+    found, convention = column.cached(_unit), _decimal_mark(table, column, trained)
     values = readings.values(convention == COMMA) * factors
     values = np.where(np.isnan(values), column.numbers, values)
     target = trained.unit if trained else found
     values *= _conversions(units, target)
-    for code in np.flatnonzero(column.words).tolist():
+    dated = trained and ((trained.values > 19e6) & (trained.values < 21e6)).all()
+    for code in np.flatnonzero(column.words if dated else column.cached(_bounded)).tolist():
         text = column.spellings[code]
         if side := text.startswith(">") - text.startswith("<"):
             values[code] += side * BEYOND * (abs(values[code]) or BEYOND) * ("=" not in text)
-        elif trained and ((trained.values > 19e6) & (trained.values < 21e6)).all():
+        else:
             values[code] = np.fmax(values[code], dates.as_digits(text))
     if trained and set(trained.values) <= {0, 1}:
         values = np.where(np.isnan(values), column.truths(cells.ANSWERS), values)
     if percent or "%" in units:
         values = _on_one_scale(values, np.array(units) == "%", trained)
     return Measured(values, target if conversion(found, target) else found, convention)
+
+
+def _bounded(column: Column) -> Flags:
+    starts = [text.startswith(("<", ">")) for text in column.spellings]
+    return column.words & np.array(starts, np.bool_)
 
 
 def _on_one_scale(values: Floats, signed: Flags, trained: Measured | None) -> Floats:

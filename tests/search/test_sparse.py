@@ -16,7 +16,7 @@ from bnnsolve.search.packed import Rows, count_votes, pack_network, unpack, unpa
 from bnnsolve.search.settings import Settings
 from bnnsolve.search.solve import solve
 from bnnsolve.search.sparse_jitter import Jitter
-from bnnsolve.search.sparse_kernels import Ledger, Terms, sweep
+from bnnsolve.search.sparse_kernels import Ledger, Terms, new_bench, sum_stakes, sweep
 from bnnsolve.tables.frames import table_of
 
 
@@ -33,6 +33,20 @@ def clouds(kind="sparse"):
 
 def sparse(**options):
     return Settings(**{"network": "sparse", "rounds": 2, "workers": 1} | options)
+
+
+@pytest.mark.parametrize(("count", "width"), [(1, 1), (64, 64), (127, 256), (1000, 333)])
+@pytest.mark.parametrize("gains", [[-2, -1, 0, 1, 2], [2], [-2]])
+def test_stakes_are_summed_for_each_input(count, width, gains):
+    rng = np.random.default_rng(count)
+    inputs = rng.random((count, width)) < np.linspace(0, 1, width)
+    bench = new_bench(Rows.of(inputs, np.zeros(count, int), 2))
+    bench.gains[:count], bench.slack[:] = rng.choice(gains, count), 0
+    bench.slack[: count // 2] = rng.integers(-2, 2, count // 2)
+    for side in (0, 1):
+        stakes = bench.gains[:count].astype(int) * (bench.slack[:count] == -side)
+        assert sum_stakes(bench, side) == stakes.sum()
+        assert bench.sums[side, :width].tolist() == (stakes @ inputs).tolist()
 
 
 @pytest.mark.parametrize(("count", "width", "classes"), [(50, 7, 2), (333, 70, 3), (9000, 5, 2)])
