@@ -83,6 +83,11 @@ def _distance(
 ) -> tuple[int, Ints | None]:
     """Return a number of changes that fewer cannot beat, and the best witness within `most`."""
     lower, upper, witness = 1, most + 1, None
+    if most and inquiry.prover.effort.solver == "auto":
+        if (witness := region.after_one_change()) is not None:
+            return 1, witness
+        inquiry.searched |= bool(region.rivals(1))
+        lower = 2
     while lower < upper and not region.rivals(lower):
         lower += 1
     # The attack mostly finds the best witness, so the one hard question is whether one change

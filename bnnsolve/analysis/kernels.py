@@ -32,6 +32,21 @@ def extremes(gains: Shorts, starts: Ints) -> tuple[Shorts, Shorts]:
 
 
 @compiled
+def classes_of(gains: Shorts, needs: Ints, per_class: int) -> Ints:
+    """Return the class that each option leads to by itself. A tie goes to the lowest class."""
+    classes = np.empty(len(gains), np.int64)
+    for option in range(len(gains)):
+        most = -1
+        for first in range(0, len(needs), per_class):
+            line, own, votes = gains[option, first:], needs[first:], 0
+            for perceptron in range(per_class):
+                votes += line[perceptron] >= own[perceptron]
+            if votes > most:
+                most, classes[option] = votes, first // per_class
+    return classes
+
+
+@compiled
 def undominated(gains: Shorts, starts: Ints) -> Flags:
     """Mark the options that gain more, on some perceptron, than each earlier one of their part."""
     kept = np.ones(len(gains), dtype=np.bool_)

@@ -21,10 +21,11 @@ class Region:
         self.space, self.row, self.target = space, row, target
         moves = allowed.copy()
         moves[row] = False
-        self.states = np.flatnonzero(allowed & np.isin(space.part_of, space.part_of[moves]))
+        movable = np.logical_or.reduceat(moves, space.starts[:-1])
+        self.states = np.flatnonzero(allowed & movable[space.part_of])
         self.parts = space.part_of[self.states]
         self.starts = _starts(self.parts)
-        self.gains = space.agreement[self.states] - space.agreement[row[self.parts]]
+        self.gains = space.agreement.take(self.states, 0) - space.agreement.take(row[self.parts], 0)
         self.needs = space.shortfall(row)
         self.least, self.most = kernels.extremes(self.gains, self.starts)
 
@@ -73,6 +74,15 @@ class Region:
             limit,
         )
 
+    def after_one_change(self) -> Ints | None:
+        """Try every single change. Return a row that loses `target`, or None if there is none."""
+        classes = self.space.classes_of(self.gains, self.needs)
+        if not len(lost := np.flatnonzero(classes != self.target)):
+            return None
+        # The part that has the most such states is the likeliest to have a mild one.
+        parts = self.parts[lost]
+        return self.changed(self.states[lost[np.bincount(parts)[parts].argmax(0, keepdims=True)]])
+
     def changed(self, states: Ints) -> Ints:
         """Return the row with the given states in place of its own."""
         row = self.row.copy()
@@ -93,4 +103,6 @@ class Region:
 
 def _starts(parts: Ints) -> Ints:
     """Return where each run of equal numbers starts, and where the last one ends."""
-    return np.append(np.flatnonzero(np.diff(parts, prepend=-1)), len(parts))
+    edges = np.ones(len(parts) + 1, np.bool_)
+    edges[1:-1] = parts[1:] != parts[:-1]
+    return np.flatnonzero(edges)

@@ -50,5 +50,6 @@ def compile_kernels() -> None:
     """Answer a tiny question both ways, so that no row's time is spent on compiling."""
     options, gains = np.arange(2), np.array([[0], [1]], np.int16)
     question = Question(options, 2 * options, options, gains, np.ones(1, np.int16), 1, 1)
+    kernels.classes_of(gains, np.ones(1, np.int64), 1)
     attack(question, 1)
     Search(question).run(1)

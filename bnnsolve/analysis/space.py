@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve import verify
+from bnnsolve.analysis import kernels
 from bnnsolve.analysis.parts import Part, cells_of, parts_of
 from bnnsolve.analysis.results import Change, Witness
 from bnnsolve.arrays import Flags, Ints, Shorts, Signs, to_signs
@@ -56,6 +57,9 @@ class Space:
         )
         constants = weights[:, self.parts[-1].inputs.stop :]
         self.needs = self.network.needs - np.count_nonzero(constants > 0, axis=1)
+        # Witnesses keep meeting the same states and the same new cells.
+        self._by_nearness: dict[int, Ints] = {}
+        self._signs: dict[tuple[str, ...], Signs] = {}
 
     @cached_property
     def rows(self) -> NDArray[np.int32]:
@@ -87,6 +91,10 @@ class Space:
         """Count each class's votes, given which perceptrons fire along the last axis."""
         shape = self.network.architecture
         return np.asarray(fired.reshape(*fired.shape[:-1], shape.classes, shape.per_class).sum(-1))
+
+    def classes_of(self, gains: Shorts, needs: Ints) -> Ints:
+        """Return a class for each line of gains, given what each perceptron needs."""
+        return kernels.classes_of(gains, needs, self.network.architecture.per_class)
 
     def changeable(self, choices: Sequence[str]) -> Flags:
         """Mark the possible states of the chosen columns, or of all if none is chosen."""
@@ -120,9 +128,10 @@ class Space:
             part = next(iter(values))
             column = part.rewritten(part.column.codes[position], values)
             first = next(each.inputs.start for each in self.parts if each.column is part.column)
-            bits = part.feature.bits(self.table, column)[column.codes[0]]
-            inputs[first : first + len(bits)] = to_signs(bits)
             cells[name] = cells_of(column, column.codes[0])
+            if (key := (name, *cells[name])) not in self._signs:
+                self._signs[key] = to_signs(part.feature.bits(self.table, column)[column.codes[0]])
+            inputs[first : first + len(self._signs[key])] = self._signs[key]
         label = self.encoder.classes.names[self._other_class(index, inputs)]
         return Witness(label, changes, [*chain(*cells.values())])
 
@@ -144,10 +153,11 @@ class Space:
         changed = changed.copy()
         for at in np.flatnonzero(changed != row):
             first = self.starts[at]
-            states = first + np.array(self.parts[at].by_nearness(row[at] - first))
-            if len(states) > 1:
+            if (own := int(row[at])) not in self._by_nearness:
+                self._by_nearness[own] = first + np.array(self.parts[at].by_nearness(own - first))
+            if len(states := self._by_nearness[own]) > 1:
                 needs = self.shortfall(changed) + self.agreement[changed[at]]
-                classes = self.votes(self.agreement[states] >= needs).argmax(axis=1)
+                classes = self.classes_of(self.agreement[states], needs)
                 changed[at] = states[np.argmax(classes != target)]
         return changed
 
