@@ -10,7 +10,7 @@ from benchmarks.store import Section, Store
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results" / "benchmarks"
 # Each is a module with `PARTS`, its measuring functions by name, and `sections(store)`.
-TOPICS = ("contest", "tables", "devices", "certificates", "solvers", "commands", "study")
+TOPICS = ("contest", "tables", "devices", "certificates", "solvers", "budgets", "commands", "study")
 
 
 def markdown(section: Section) -> str:

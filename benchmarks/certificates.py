@@ -208,19 +208,17 @@ def pixel_rows(store: Store) -> Iterator[list[str]]:
 
 
 def explanation_rows(store: Store) -> Iterator[list[str]]:
-    """Yield a line for each table, and one for them all."""
-    yield ["Table", "Network", "Mean seconds", "Most seconds", "Median conditions", "Unproved rows"]
+    """Yield a line for all the tables, one for the quick ones, and one for each of the others."""
+    yield ["Tables", "Mean seconds", "Most seconds", "Median conditions", "Unproved rows"]
     entries = store.find(part="explain")
-    if entries:
-        quick = sum(statistics.mean(entry["seconds"]) < 1 for entry in entries)
-        overall = {key: [x for e in entries for x in e[key]] for key in ("seconds", "conditions")}
-        overall_title = f"**All; {quick} of {len(entries)} take under 1 s a row**"
-        unproved = sum(entry["unproved"] for entry in entries)
-        entries.append({"table": overall_title, "kind": "", "unproved": unproved, **overall})
-    for entry in entries:
-        times = [f"{summary(entry['seconds']):.2f}" for summary in (statistics.mean, max)]
-        conditions = f"{statistics.median(entry['conditions']):g}"
-        yield [entry["table"], entry["kind"], *times, conditions, str(entry["unproved"])]
+    quick = [entry for entry in entries if statistics.mean(entry["seconds"]) < 1]
+    groups = {f"All {len(entries)}": entries, f"The {len(quick)} that take under 1 s a row": quick}
+    groups |= {entry["table"]: [entry] for entry in entries if entry not in quick}
+    for title, group in groups.items():
+        if seconds := [each for entry in group for each in entry["seconds"]]:
+            times = [f"{summary(seconds):.2f}" for summary in (statistics.mean, max)]
+            conditions = statistics.median(each for entry in group for each in entry["conditions"])
+            yield [title, *times, f"{conditions:g}", str(sum(entry["unproved"] for entry in group))]
 
 
 def loss(entry: Figures, way: str | None, hindsight: bool) -> float:

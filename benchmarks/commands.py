@@ -11,12 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.store import Figures, Section, Store
-from benchmarks.timing import run_process
+from benchmarks.timing import AVX2, run_process
 
 BITS = {"tiny": (100, 51), "usual": (12_000, 51), "ten times": (120_000, 51)}
 BITS |= {"a million": (1_000_000, 51), "2,000 inputs": (12_000, 2000)}
 TABLES = {"tiny": 100, "usual": 5000, "ten times": 50_000}
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 LOADTXT = "loadtxt and a NumPy scorer"
 LOAD = "import bnnsolve, pandas; X = pandas.read_csv('rows.csv'); y = X.pop('y'); "

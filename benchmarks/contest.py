@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.store import Figures, Section, Store, find_file
+from benchmarks.timing import AVX2
 from bnnsolve.encoding.examples import Examples
 from bnnsolve.encoding.fitting import Columns
 from bnnsolve.network import Network
@@ -37,11 +38,10 @@ TWO_ROWS, TEN_ROWS = "two classes, the embedded rows", "ten classes, the embedde
 TWO_FILE = "the contest's two-class file"
 PIXELS, FEW_PIXELS = "all 60,000 images", "10 images a class"
 NOW, RELEASE = "this version", "0.2.0"
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 PEER_ROWS = 1_000_000
 PEERS: dict[str, dict[str, Any]] = {
-    TWO_IMAGES: {"steps": 12_000, "batch": 512, "rate": 0.03, "noise": 0.02},
-    TEN_IMAGES: {"steps": 12_000, "batch": 512, "rate": 0.03, "spread": 0.5, "centring": 0.7},
+    TWO_IMAGES: {"steps": 20_000, "penalty": 0.3},
+    TEN_IMAGES: {"steps": 20_000},
 }
 
 
@@ -122,12 +122,12 @@ def accuracy(store: Store) -> None:
     measure(store, "accuracy", TWO_IMAGES, FOLDS, 60, engine="cpsat")
     measure(store, "accuracy", TWO_ROWS, FOLDS, 5, engine="cpsat")
     measure(store, "accuracy", TWO_FILE, FOLDS, 5, engine="cpsat")
-    measure(store, "accuracy", TEN_IMAGES, 2, 60)
+    measure(store, "accuracy", TEN_IMAGES, FOLDS, 60)
 
 
 def longest(store: Store) -> None:
     """Measure ten minutes of annealing."""
-    measure(store, "accuracy", TEN_IMAGES, 1, 0.2 if store.quick else 600)
+    measure(store, "accuracy", TEN_IMAGES, 2, 0.2 if store.quick else 600)
 
 
 def avx2(store: Store) -> None:
@@ -151,7 +151,7 @@ def avx2(store: Store) -> None:
 
     for seconds in [0.6] if store.quick else [2, 6]:
         for version, given in ((RELEASE, seconds), (NOW, round(seconds / 3, 2))):
-            for fold in folds(store, 3) if pythons[version] else []:
+            for fold in folds(store, FOLDS) if pythons[version] else []:
                 run = functools.partial(figures, version, given, fold)
                 store.measure(run, part="avx2", version=version, seconds=given, fold=fold)
 
@@ -273,8 +273,8 @@ def sections(store: Store) -> Iterator[Section]:
         )
     yield Section(
         "How does annealing compare with gradient descent?",
-        "The same network in PyTorch with straight-through estimators, tuned on other folds. It "
-        "trains on a million of the same warped rows, and its time leaves out making them.",
+        "The same network in PyTorch, tuned on other folds, and annealing in a tenth of its time. "
+        "PyTorch trains on a million of the same warped rows, and its time leaves out making them.",
         rows,
     )
     yield Section(

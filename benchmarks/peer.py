@@ -1,4 +1,9 @@
-"""The PyTorch baseline: the same network, trained with straight-through estimators."""
+"""The PyTorch baseline: the same network, trained by gradient descent on the means of its weights.
+
+If each weight is a random sign, a perceptron's sum is nearly normal, and its expected output is a
+smooth function of the means. A growing penalty drives those to -1 and +1. On the folds kept for
+tuning, this beat straight-through estimators.
+"""
 
 from dataclasses import dataclass
 
@@ -8,16 +13,13 @@ import torch
 
 @dataclass(frozen=True)
 class PeerSettings:
-    """The settings of Adam with a cosine decay, on the cross-entropy of the votes."""
+    """The settings of Adam, on the cross-entropy of the expected votes."""
 
-    steps: int = 1000
-    batch: int = 256
-    rate: float = 0.1
-    softness: float = 4.0  # the hidden sign has the gradient of tanh(h / softness) at 51 inputs
-    temperature: float = 1.5
-    noise: float = 0.0
-    spread: float = 0.1  # of the first latent weights
-    centring: float = 0.0  # the share of the inputs' mean that the gradient ignores
+    steps: int = 12_000
+    batch: int = 512
+    rate: float = 0.1  # it falls to nothing in the last third
+    temperature: float = 2.2  # of the softmax, in votes
+    penalty: float = 1.5  # on the weights' variance, at the end
 
 
 def train_peer(
@@ -25,35 +27,20 @@ def train_peer(
 ) -> np.ndarray:
     """Return weights of -1 and +1, with a line for each perceptron."""
     torch.manual_seed(seed)
-    x, y = torch.tensor(inputs, dtype=torch.float32), torch.tensor(labels, dtype=torch.long)
-    classes, width = int(labels.max()) + 1, x.shape[1]
-    softness = settings.softness * (width / 51) ** 0.5
-    latent = (settings.spread * torch.randn(width, classes * per_class)).requires_grad_()
-    adam = torch.optim.Adam([latent], settings.rate, betas=(0.9, 0.99), fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, settings.steps)
-    ignored = settings.centring * x.mean(0)
-    # Drawn once: fresh random numbers for every step would double the peer's time.
-    if settings.noise:
-        redrawn = torch.rand(16384 + settings.batch, width) < settings.noise
-        donated = torch.where(torch.rand(redrawn.shape) < (x > 0).float().mean(0), 1.0, -1.0)
+    x, y = torch.tensor(inputs), torch.tensor(labels, dtype=torch.long)
+    classes = int(labels.max()) + 1
+    means = (0.3 * torch.randn(x.shape[1], classes * per_class)).clamp(-1, 1).requires_grad_()
+    adam = torch.optim.Adam([means], settings.rate, betas=(0.9, 0.99), fused=True)
     for step, rows in enumerate(torch.randint(len(x), (settings.steps, settings.batch))):
-        batch = x[rows]
-        if settings.noise:
-            window = slice(start := step * 257 % 16384, start + settings.batch)
-            batch = torch.where(redrawn[window], donated[window], batch)
-        weights = latent + (latent.sign() - latent).detach()
-        hidden = batch @ weights
-        if settings.centring:
-            # Nearly constant inputs would all flip at once, and saturate their perceptron.
-            offset = ignored @ weights
-            hidden = hidden - (offset - offset.detach())
-        soft = torch.tanh(hidden / softness)
-        outputs = soft + ((hidden - 0.5).sign() - soft).detach()
-        scores = outputs.view(len(rows), classes, per_class).sum(2)
+        done, variances = step / settings.steps, 1 - means**2
+        # This tanh is close to the error function, and much cheaper.
+        outputs = torch.tanh(x[rows].float() @ (0.8 * means * (variances.sum(0) + 1).rsqrt()))
+        scores = outputs.view(len(rows), classes, per_class).sum(2) / settings.temperature
+        loss = torch.nn.functional.cross_entropy(scores, y[rows])
         adam.zero_grad()
-        torch.nn.functional.cross_entropy(scores / settings.temperature, y[rows]).backward()
+        (loss + settings.penalty * done**2 * variances.mean()).backward()
+        adam.param_groups[0]["lr"] = settings.rate * min(1, 3 * (1 - done) + 0.02)
         adam.step()
-        schedule.step()
         with torch.no_grad():
-            latent.clamp_(-1, 1)
-    return np.where(latent.detach().numpy().T > 0, 1, -1).astype(np.int8)
+            means.clamp_(-1, 1)
+    return np.where(means.detach().numpy().T > 0, 1, -1).astype(np.int8)

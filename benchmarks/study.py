@@ -136,15 +136,21 @@ def housing_rows(store: Store) -> Iterator[list[str]]:
 
 
 def log_loss_rows(store: Store) -> Iterator[list[str]]:
-    """Yield a row for each table, and then the means."""
-    models = "bnnsolve", "forest", "frequencies"
-    yield ["Table", "Rows", "Classes", "Fit, s", "bnnsolve", "Random forest", "Class frequencies"]
+    """Yield a row for each model."""
+    yield ["Model", "Mean log loss", "Tables on which bnnsolve's is lower"]
     runs = store.find(part="log loss")
-    for run in runs:
-        sizes = f"{run['rows']:,}", str(run["classes"]), f"{run['seconds']:.1f}"
-        yield [run["table"], *sizes, *(f"{run[name]:.3f}" for name in models)]
-    if runs:
-        yield ["mean", "", "", "", *(f"{mean(run[name] for run in runs):.3f}" for name in models)]
+    titles = {"bnnsolve": "bnnsolve", "forest": "Random forest", "frequencies": "Class frequencies"}
+    for name, title in titles.items() if runs else ():
+        wins = f"{sum(run['bnnsolve'] < run[name] for run in runs)} of {len(runs)}"
+        yield [title, f"{mean(run[name] for run in runs):.3f}", wins * (name != "bnnsolve")]
+
+
+def longest_fits(store: Store) -> str:
+    """Say how long the default fits took."""
+    runs = store.find(part="log loss")
+    small = max((run["seconds"] for run in runs if run["rows"] < 1000), default=0)
+    longest = max((run["seconds"] for run in runs), default=0)
+    return f"A fit took at most {longest:.1f} s, and {small:.1f} s under 1,000 rows."
 
 
 def sections(store: Store) -> list[Section]:
@@ -153,7 +159,8 @@ def sections(store: Store) -> list[Section]:
         Section(
             "How good are the probabilities?",
             "The log loss (lower is better) on a quarter of each table, after a default fit in "
-            "Python on the other rows. The forest has 200 trees and no calibration.",
+            "Python on the other rows. The forest has 200 trees and no calibration. "
+            + longest_fits(store),
             log_loss_rows(store),
         ),
         Section(

@@ -14,6 +14,7 @@ import psutil
 Figures = dict[str, Any]
 
 BNNSOLVE = sys.executable, "-m", "bnnsolve"
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 SECONDS_BETWEEN_SAMPLES = 0.04
 
 
