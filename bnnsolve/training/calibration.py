@@ -1,6 +1,7 @@
 """Turn a network's votes into probabilities that agree with its predictions."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Self
 
 import msgspec
@@ -9,7 +10,7 @@ import numpy as np
 from bnnsolve.arrays import Floats, Ints, Signs
 from bnnsolve.network import Architecture, Network
 
-MOST_ROWS = 20_000  # More rows would not move two parameters.
+MOST_ROWS, MOST_VOTES = 20_000, 500_000  # More would not move two parameters.
 ASSUMED_FLOOR = 0.02
 # What is believed before any row is seen: (slope, weight of the class frequencies) has a normal
 # distribution with this spread, around (the assumed slope, 0).
@@ -49,13 +50,20 @@ def calibrate(votes: Ints, labels: Ints, weights: Floats | None = None) -> Calib
     This is logistic regression with two parameters, so that a few dozen rows are enough: the
     worth of a vote, and how much the class frequencies add to what the votes say.
     """
+    return _fit(lambda rows: votes[rows], votes.shape[1], labels, weights)
+
+
+def _fit(
+    votes_for: Callable[[Ints], Ints], classes: int, labels: Ints, weights: Floats | None
+) -> Calibration:
+    """Take the class frequencies from all the rows, and the votes from a sample of them."""
     weights = np.ones(len(labels)) if weights is None else weights
     kept = np.flatnonzero(weights)
-    if len(kept) > MOST_ROWS:
-        kept = np.random.default_rng(0).choice(kept, MOST_ROWS, replace=False)
-    votes, labels, weights = votes[kept], labels[kept], weights[kept] / weights[kept].mean()
-    rows, classes = votes.shape
-    counts = np.bincount(labels, weights, classes) + 1
+    counts = np.bincount(labels, weights / weights[kept].mean(), classes) + 1
+    rows = min(len(kept), MOST_ROWS, MOST_VOTES // classes)
+    if rows < len(kept):
+        kept = np.random.default_rng(0).choice(kept, rows, replace=False)
+    votes, labels, weights = votes_for(kept), labels[kept], weights[kept] / weights[kept].mean()
     rarity = np.log(counts / counts.max())
     # As in Platt's scaling, a run of right answers is not taken for certainty.
     floor = 1 / (rows + 2)
@@ -73,7 +81,8 @@ def calibrate_on_training(
     Those rows flatter it, the more so the more weights it has for each row. So the fitted slope
     is lowered, to half where the weights far outnumber the rows.
     """
-    fitted = calibrate(network.votes(inputs), labels, weights)
+    classes = network.architecture.classes
+    fitted = _fit(lambda rows: network.votes(inputs[rows]), classes, labels, weights)
     used = int(np.count_nonzero(network.weights))
     doubt = used / (used + len(labels))
     floor = max(fitted.floor, doubt * ASSUMED_FLOOR)

@@ -82,12 +82,13 @@ def select(dataset: Dataset, settings: Settings, listener: Listener, stop: Stop)
         return Selection(replace(settings, network="binary"))
     sample = _sample(dataset, settings.seed)
     options = _distinct_options(dataset, settings, sample)
-    for filled in options.values():
-        compile_annealer(filled)
-
-    began, folds = time.perf_counter(), _folds(dataset, sample, settings.seed)
+    folds = _folds(dataset, sample, settings.seed)
     count, turns, brief = _afford(dataset, settings, [*options.values()], len(folds))
     tried, tasks = [*options][:count], []
+    for option in tried if turns else []:
+        compile_annealer(options[option])
+
+    began = time.perf_counter()
     for fold in folds[:turns]:
         sides = {kind: _encode_fold(dataset, kind, fold) for kind in set(map(_kind_of, tried))}
         tasks += [partial(_try, brief, option, *sides[_kind_of(option)], stop) for option in tried]

@@ -84,3 +84,13 @@ def test_training_rows_are_trusted_only_when_they_outnumber_the_weights():
         cautious = calibrate_on_training(network, inputs[:rows], labels[:rows])
         naive = calibrate(network.votes(inputs[:rows]), labels[:rows])
         assert cautious.slope == pytest.approx(trust * naive.slope, rel=0.05)
+
+
+def test_with_many_classes_a_sample_gives_the_slope_and_all_rows_the_frequencies():
+    rng = np.random.default_rng(0)
+    labels = np.arange(4000) % 400
+    votes = rng.integers(4, size=(4000, 400))
+    votes[np.arange(4000), labels] += 4
+    fitted = calibrate(votes, labels)
+    assert fitted.slope > 1
+    assert not any(fitted.offsets)
