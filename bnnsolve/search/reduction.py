@@ -85,7 +85,9 @@ def sieve(
     """Find the open outputs, and the rows whose cost these might change."""
     labels, per_class = rows.labels, len(now.perceptrons.signs) // rows.classes
     needs, helps = np.empty_like(survey.slacks), np.empty_like(labels)
-    room, only = now.leads - np.int16(margin), np.full_like(labels, -1)
+    room, only = np.empty_like(labels), np.empty_like(labels)
+    for row in range(len(labels)):
+        room[row], only[row] = now.leads[row] - margin, -1
     marked, found = (
         np.zeros(len(labels) + LANES, np.int16),
         np.empty(len(labels) + LANES, np.uint32),
@@ -208,7 +210,9 @@ def merged_goals(sieved: Sieved, margin: int, horizon: int, candidates: Ints) ->
     """Return, for each distinct goal, a row and a lead that give it, and its total weight."""
     rows, draft = sieved.rows, new_draft(sieved.area, sieved.rows.classes)
     # A first entry of no weight tells the compiler the types.
-    places, seen, found, weights = {np.uint64(0): 0}, {np.uint64(0): 0}, [(0, 0)], [0]
+    places: dict[np.uint64, int] = {}
+    seen: dict[np.uint64, int] = {}
+    places[np.uint64(0)], seen[np.uint64(0)], found, weights = 0, 0, [(0, 0)], [0]
     for row in candidates:
         # Most rows have one open gate. Their goal follows from its free inputs and its need.
         gate, pattern, gain = sieved.only[row], np.uint64(0), 0
