@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnsolve.arrays import Flags, Floats, Ints, Singles
-from bnnsolve.jit import compiled, inlined, scramble
+from bnnsolve.jit import borrowing, compiled, inlined, scramble
 from bnnsolve.study import layers as plain
 from bnnsolve.study.layers import HALF, LOGISTIC, ONE, TANH, TWO, ZERO, Layers, elimination_scale
 from bnnsolve.study.matmul import multiply, roomy_matrix
@@ -140,7 +140,7 @@ def shuffle(order: Ints, seed: int) -> None:
         order[other] = place
 
 
-@compiled
+@borrowing
 def present(learner: Learner, patterns: Patterns, order: Ints, rule: Rule, rate: float) -> float:
     """Show the rows a batch at a time, learn unless `rate` is 0, and return the mean error."""
     error = 0.0
