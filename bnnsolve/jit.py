@@ -15,23 +15,13 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import (
-    caching,
-    cgutils,
-    codegen,
-    compiler_lock,
-    event,
-    extending,
-    registry,
-    runtime,
-    targetconfig,
-    types,
-)
+from numba.core import caching, cgutils, event, extending, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LANES = 8  # of `append_nonzero`
 WIDE_LANES = 32  # of `count_within`
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., int]] = extending.intrinsic
 
@@ -56,79 +46,20 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         self._cache_file._source_stamp = _fingerprint(self._py_func.__module__)
-        # Numba would first import all of its compiler, though cached code needs only the runtime.
-        runtime.rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        return super().load_overload(signature, context)
 
 
-class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Numba sets up an optimiser for each function, even for one that is only declared."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-        for function in module.functions:
-            if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
-
-
-class _PieceLibrary(_Library):
-    """A piece is optimised and turned into machine code only as a part of its outermost caller.
-
-    Numba would do both again at every level of calls.
-    """
-
-    def _optimize_final_module(self) -> None:
-        # Callers link to the shared module. What stays here is marked as needing no machine code.
-        self._shared_module = self._final_module.clone()
-        for function in self._shared_module.functions:
-            if not function.is_declaration and function.linkage.name == "external":
-                function.linkage = "linkonce_odr"
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-
-
-def _new_library(generator: Any, name: str) -> _Library:
-    """Start the code of a kernel, or of a piece. Numba's own `np.zeros` and the like are pieces."""
-    flags = targetconfig.ConfigStack.top_or_none()
-    return (_PieceLibrary if flags and flags.no_cpython_wrapper else _Library)(generator, name)
-
-
-class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
-    """Python calls a kernel itself. Other kernels call its piece, which has no wrapper."""
-
-    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
-        shared = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-        whole, piece = shared | {"nogil": True}, shared | {"no_cpython_wrapper": True}
-        super().__init__(function, {}, whole)
-        self.piece = registry.CPUDispatcher(function, {}, piece)
-        # With nowhere to write, not even a home folder, every process compiles for itself.
-        with contextlib.suppress(RuntimeError):
-            self._cache = _Cache(function)
-
-    def compile(self, signature: Any) -> Any:
-        # The lock keeps these libraries from whatever else the process compiles with Numba.
-        generator = self.targetctx.codegen()
-        with compiler_lock.global_compiler_lock:
-            generator.create_library = functools.partial(_new_library, generator)
-            try:
-                return super().compile(signature)
-            finally:
-                del generator.create_library
-
-    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        # Numba would compile the piece anew for each constant that it is given.
-        return self.piece.get_call_template(tuple(map(types.misc.unliteral, arguments)), keywords)
-
-    def get_overload(self, signature: Any) -> Any:
-        return self.piece.get_overload(signature)
+def _cached(function: Function, allocates: bool) -> Function:
+    kernel = numba.njit(nogil=True, _nrt=allocates, **OPTIONS)(function)
+    # With nowhere to write, not even a home folder, every process compiles for itself.
+    with contextlib.suppress(RuntimeError):
+        kernel._cache = _Cache(function)
+    return cast(Function, kernel)
 
 
 def compiled(function: Function) -> Function:
     """Compile once per machine, and let threads run the result side by side."""
-    return cast(Function, _Kernel(function, _nrt=True))
+    return _cached(function, allocates=True)
 
 
 def borrowing(function: Function) -> Function:
@@ -136,7 +67,7 @@ def borrowing(function: Function) -> Function:
 
     It need not count references, which take time both to compile and to run.
     """
-    return cast(Function, _Kernel(function, _nrt=False))
+    return _cached(function, allocates=False)
 
 
 @contextlib.contextmanager
@@ -158,7 +89,7 @@ def on_compiling(callback: Callable[[], None]) -> Iterator[None]:
 
 def inlined(function: Function) -> Function:
     """Compile a borrowing piece of an inner loop, where a call would cost more than the work."""
-    return cast(Function, _Kernel(function, forceinline=True, _nrt=False))
+    return cast(Function, numba.njit(forceinline=True, _nrt=False, **OPTIONS)(function))
 
 
 def pasted(function: Function) -> Function:

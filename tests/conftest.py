@@ -10,7 +10,8 @@ from hypothesis import settings
 from bnnsolve.cli import run
 from bnnsolve.cli.progress import COMPILING
 from bnnsolve.network import Architecture, Network
-from bnnsolve.search.solve import compile_kernels
+from bnnsolve.search.compilation import compile_searches
+from bnnsolve.search.settings import Settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -21,7 +22,7 @@ REPOSITORY = Path(__file__).parents[1]
 def pytest_configure(config):
     # Once, before the tests part into processes that would each compile for themselves.
     if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
-        compile_kernels(with_solvers=True)
+        compile_searches([Settings("cpsat", network=kind) for kind in ("binary", "sparse")])
 
 
 @pytest.fixture(autouse=True)

@@ -37,27 +37,3 @@ def test_kernels_compile_where_nothing_can_be_written():
     blocked = str(write("__pycache__", "").resolve())
     places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), blocked)
     assert value_and_cache_hits(**places) == [b"1", b"0"]
-
-
-SHARING = """import numba, numpy as np
-from bnnsolve.jit import compiled
-@compiled
-def called(size):
-    return np.zeros(size).sum() + {1: 2}[1]
-@compiled
-def caller():
-    size = 0
-    for _ in range(3):
-        size += 1
-    return called(3) + called(4) + called(size)
-print(caller(), len(called.signatures), len(called.piece.signatures))
-print(called(3), numba.njit(called.py_func)(3), numba.njit(lambda: caller())())
-"""
-
-
-def test_a_called_kernel_compiles_once_and_leaves_other_numba_code_working():
-    program = write("sharing.py", SHARING)
-    # The second run finds the caller in the cache.
-    for pieces in (1, 0):
-        lines = subprocess.check_output([sys.executable, "-B", program], text=True).splitlines()
-        assert lines == [f"6.0 0 {pieces}", "2.0 2.0 6.0"]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bnnsolve.arrays import Floats, Ints, Shorts, Words
 from bnnsolve.encoding.examples import Examples
 from bnnsolve.encoding.images import pixel_code
-from bnnsolve.jit import borrowing, compiled, scramble
+from bnnsolve.jit import compiled, pasted, scramble
 from bnnsolve.search.nearest import NEIGHBOURS, Neighbours
 from bnnsolve.search.packed import Rows, pack
 from bnnsolve.search.warp import Warper
@@ -203,7 +203,7 @@ def _draw(
     return words, labels
 
 
-@borrowing
+@pasted
 def _roll(throw: np.uint64, faces: int) -> tuple[np.uint64, np.uint64]:
     """Return a number below `faces`, and what is left of the random bits."""
     return throw % np.uint64(faces), throw // np.uint64(faces)

@@ -327,5 +327,5 @@ def sweep(
             own += 300_000 * (1 + depth) + 25_000 * tried + 150_000 * taken
         recount(rows, perceptrons, number, votes[number])
         shared[0] += count * (600 + 60 * rows.classes + 120 * per_class * depth)
-    add_up(team, shared, 1)
+    add_up(team, shared, len(shared))
     return float(shared[0] + own) * 1e-12

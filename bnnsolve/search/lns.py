@@ -15,7 +15,7 @@ import numpy as np
 
 from bnnsolve.search.choices import Neighbourhood
 from bnnsolve.search.neighbourhoods import PICKERS, Picker, Situation
-from bnnsolve.search.objective import Objective, Scored
+from bnnsolve.search.objective import Scored
 from bnnsolve.search.reduction import reduce
 from bnnsolve.search.result import KindReport
 from bnnsolve.search.solver_stage import SUBPROBLEM_SECONDS, SolverStage
@@ -181,13 +181,6 @@ class Loop:
         gain = before.cost - self.now.cost
         proposal.kind.learn(proposal, gain, not stage.settings.free)
         return gain
-
-
-def compile_loop(objective: Objective, now: Scored) -> None:
-    """Run the loop's kernels once, so that the clock never covers their compilation."""
-    situation = Situation(Surveyor(objective), now, np.random.default_rng(0))
-    reduce(objective, now, *PICKERS["binary"]["pair"](situation, 2))
-    objective.rescore(now, now.perceptrons._replace(signs=~now.perceptrons.signs))
 
 
 def _propose(stage: SolverStage, kind: Kind, size: int, situation: Situation) -> Proposal | None:

@@ -50,7 +50,7 @@ def standings(votes: Shorts, labels: Shorts, ignored: int, own: Shorts, rival: S
 def leads_and_cost(votes: Shorts, labels: Shorts, margin: int, horizon: int) -> tuple[Shorts, int]:
     """Return each row's lead, and the sum of all the steps by which rows fall short."""
     leads, rival = np.empty_like(labels), np.empty_like(labels)
-    standings(votes, labels, -1, leads, rival)
+    standings(votes, labels, len(votes), leads, rival)
     for row in range(len(leads)):
         leads[row] -= rival[row]
     cost = 0

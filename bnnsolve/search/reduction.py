@@ -98,8 +98,8 @@ def sieve(
             if position != THRESHOLD:
                 masks[gate, position >> 6] |= np.uint64(1) << np.uint64(position & 63)
         need, slacks, gains = needs[gate], survey.slacks[gate], survey.gains[gate]
-        count_effects(rows, area, gate, 1, helps)
-        count_effects(rows, area, gate, -1, need)
+        for effect, counts in ((1, helps), (-1, need)):
+            count_effects(rows, area, gate, effect, counts)
         this, number = np.int16(gate), np.int16(perceptron // per_class)
         for row in range(len(labels)):
             slack, lacking = slacks[row], np.int16(need[row] - slacks[row])

@@ -14,12 +14,11 @@ from bnnsolve.progress import Listener, Stop, ignore
 from bnnsolve.search.anneal import Annealer
 from bnnsolve.search.augment import Augmenter
 from bnnsolve.search.budget import Budget
+from bnnsolve.search.compilation import compile_searches
 from bnnsolve.search.crew import Crew
 from bnnsolve.search.history import History
 from bnnsolve.search.limits import check_search
-from bnnsolve.search.lns import Loop, compile_loop
-from bnnsolve.search.moves import BinaryMoves, list_flips
-from bnnsolve.search.objective import Objective
+from bnnsolve.search.lns import Loop
 from bnnsolve.search.packed import Rows, pack_network
 from bnnsolve.search.problem import Problem
 from bnnsolve.search.proofs import with_proofs
@@ -29,9 +28,6 @@ from bnnsolve.search.settings import Settings
 from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.solver_stage import SolverStage
 from bnnsolve.search.sparse_defaults import STYLES, with_style, within_size
-from bnnsolve.search.sparse_moves import compile_moves
-from bnnsolve.search.team import Team
-from bnnsolve.search.warp import Warper
 from bnnsolve.search.whole_stage import solve_batch
 from bnnsolve.solvers import CORE_GUIDED
 from bnnsolve.solvers.processes import SolverProcesses
@@ -88,13 +84,13 @@ def settle(
 def _open_solvers(settings: Settings) -> Iterator[SolverProcesses | None]:
     """Start the solvers' processes, if there are any, and compile the kernels meanwhile."""
     if not settings.back_end:
-        compile_annealer(settings)
+        compile_searches([settings])
         yield None
         return
     one_model = settings.free == "all" and settings.back_end not in CORE_GUIDED
     count = 1 if one_model else settings.workers
     with closing(SolverProcesses(settings.back_end, count)) as solvers:
-        compile_kernels(True, settings.network == "sparse", bool(settings.warp))
+        compile_searches([settings])
         solvers.wait_until_ready()
         yield solvers
 
@@ -141,27 +137,3 @@ def _run_solver(
     report(1, stage.best)
     history.close_stage()
     return with_proofs(replace(history.result(), solver_error=error), settled)
-
-
-def compile_annealer(settings: Settings) -> None:
-    """Compile what annealing with these settings needs."""
-    compile_kernels(False, settings.network == "sparse", bool(settings.warp))
-
-
-@functools.cache
-def compile_kernels(with_solvers: bool, sparse: bool = False, with_warps: bool = False) -> None:
-    """Run the kernels on a tiny problem, so that the clock never covers compilation."""
-    rng = np.random.default_rng(0)
-    rows = Rows.of(np.array([[1, -1, 1], [-1, 1, 1]], dtype=np.int8), np.arange(2), 2)
-    objective = Objective(Augmenter.of(rows, np.arange(3), 0.5, 0.5, rng).draw(2, rng), 1, 2)
-    moves = BinaryMoves(1, objective.horizon, list_flips(rows, rng))
-    now = objective.score(moves.first(Architecture(2, 1, 3), rng))
-    if sparse:
-        compile_moves()
-    else:
-        copies = now.perceptrons.copy(), now.votes.copy()
-        moves.sweep(rows, *copies, np.arange(2), 0.0, 0, bytearray(1), Team.of(1, 2)[0])
-    if with_warps:
-        Warper.of(np.zeros((1, 2, 2), np.uint8), np.arange(1), [[0]], 1, 1).draw(1, 1.0, rng)
-    if with_solvers:
-        compile_loop(objective, now)

@@ -6,7 +6,7 @@ with a slack of -1. So two sums for each input, of the stakes of those rows, pri
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,8 @@ from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
 LONGEST_SPROUT = 8  # conditions of a perceptron that is grown afresh
 WAKING = 0.5  # in weights: what a perceptron pays to fire at all, which keeps idle ones silent
 OVERSHOOT = 1.1  # a class whose shortfall grows by more is visited again, with every row
-NO_INPUT = -1
+# Numba would compile a kernel anew for each of these, if they were plain integers.
+NO_INPUT, ZERO, FIRING, SILENT = cast(list[int], np.array([-1, 0, 0, 1]))
 ONE = np.uint64(1)
 
 Indices = NDArray[np.uint32]
@@ -170,7 +171,7 @@ def step(
     per_byte = terms.barrier / (max(spare, 0) + 1)
     waking = per_byte + WAKING * terms.price
     rise, fall = waking * (reach == -1), waking * (reach == 0)
-    best, move = heat * luck[0], (NO_INPUT, 0, 0)
+    best, move = heat * luck[0], (NO_INPUT, ZERO, ZERO)
     for change, gain in ((-1, fall - firing), (1, silent - rise)):
         if -1 <= reach + change <= size and gain + heat * luck[2 + change] > best:
             best, move = gain + heat * luck[2 + change], (NO_INPUT, 0, change)
@@ -227,7 +228,7 @@ def sprout(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, row: int) -> 
     """
     inputs = bench.words[row * (len(bench.planes) // 64) :]
     for _ in range(LONGEST_SPROUT):
-        total, best, choice = sum_stakes(bench, 0), -np.inf, NO_INPUT
+        total, best, choice = sum_stakes(bench, FIRING), -np.inf, NO_INPUT
         for position in range(len(ledger.uses)):
             size_change = 1 + ledger.input_bytes[position] * (ledger.uses[position] == 0)
             ones = bench.sums[0, position]
@@ -275,7 +276,7 @@ def visit(bench: Bench, unit: Unit, ledger: Ledger, terms: Terms, seed: np.uint6
             changed = True
         # Most steps leave an idle perceptron as it is, and its sums cover nearly every row.
         if changed:
-            totals = sum_stakes(bench, 0), sum_stakes(bench, 1)
+            totals = sum_stakes(bench, FIRING), sum_stakes(bench, SILENT)
         changed = step(bench, unit, ledger, terms, totals, dice >> np.uint64(20))
         # The conditions of a perceptron that always fires, or never, are of no use.
         if not 0 <= unit.reach[0] < length(unit):

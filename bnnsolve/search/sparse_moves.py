@@ -1,6 +1,5 @@
 """The moves of a sparse network, with their temperatures, their defaults and their size limit."""
 
-import functools
 import math
 from dataclasses import dataclass
 
@@ -8,11 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Shorts
-from bnnsolve.encoding.encoder import Encoder
 from bnnsolve.network import Architecture
 from bnnsolve.search.packed import Perceptrons, Rows, count_votes, unpack
 from bnnsolve.search.size_limit import SizeLimit
-from bnnsolve.search.sparse_jitter import Jitter
 from bnnsolve.search.sparse_kernels import Ledger, Terms, sweep
 from bnnsolve.search.team import Team
 
@@ -114,13 +111,3 @@ class SparseMoves:
         size = self.limit.architecture.classes * prices.per_class + prices.inputs[uses > 0].sum()
         size += uses.sum() + np.count_nonzero(perceptrons.reaches >= 0)
         return Ledger(prices.inputs, uses, np.full(1, self.limit.max_bytes - size))
-
-
-@functools.cache
-def compile_moves() -> None:
-    """Run the kernels on a tiny problem, so that the clock never covers compilation."""
-    rng, rows = np.random.default_rng(0), Rows.of(np.eye(2, dtype=np.int8), np.arange(2), 2)
-    Jitter.of(Encoder.for_bits(2, 2), 0.0, rng).move(rows, rng)
-    moves = SparseMoves.of(1, 1.0, rows, None, rng)
-    empty, team = moves.first(Architecture(2, 1, 2), rng), Team.of(1, 2)[0]
-    moves.sweep(rows, empty, count_votes(rows, empty), np.arange(2), 0.0, 0, bytearray(1), team)

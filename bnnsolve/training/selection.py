@@ -23,11 +23,12 @@ from bnnsolve.model import Model
 from bnnsolve.network import Kind
 from bnnsolve.progress import Listener, Progress, Stop
 from bnnsolve.search.budget import SECONDS_PER_ROUND
+from bnnsolve.search.compilation import compile_searches
 from bnnsolve.search.packed import Rows, count_votes, pack_network
 from bnnsolve.search.result import SearchResult
 from bnnsolve.search.schedule import Plan
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
-from bnnsolve.search.solve import compile_annealer, solve
+from bnnsolve.search.solve import solve
 from bnnsolve.search.sparse_defaults import STYLES, Style, binary_size, with_style
 from bnnsolve.tables.splits import k_folds, sequence_groups
 from bnnsolve.training.calibration import calibrate
@@ -85,8 +86,8 @@ def select(dataset: Dataset, settings: Settings, listener: Listener, stop: Stop)
     folds = _folds(dataset, sample, settings.seed)
     count, turns, brief = _afford(dataset, settings, [*options.values()], len(folds))
     tried, tasks = [*options][:count], []
-    for option in tried if turns else []:
-        compile_annealer(options[option])
+    if turns:
+        compile_searches([options[option] for option in tried])
 
     began = time.perf_counter()
     for fold in folds[:turns]:
