@@ -33,7 +33,7 @@ SLACK = 3  # the rest: differences to spare before the perceptron is silent, in 
 
 VECTOR_WORDS = 8
 HOPELESS = 12  # a move that costs this many times the temperature is never taken
-FEWEST_TRIED = 4  # moves, between two meetings of a team
+SMALLEST_BLOCK = 2  # moves that are tried together
 ONE = np.uint64(1)
 
 
@@ -57,7 +57,7 @@ class Planes(NamedTuple):
     opposed: Words  # the rows that want the other output
     scratch: Words
     harms: Ints  # of the moves that are being tried
-    attempts: Ints  # their places in the visit
+    listed: Ints  # their numbers
     tag: int  # the first plane of the tag
     digits: int  # of the slack
 
@@ -170,8 +170,10 @@ def disagreement(weights: Words, position: int) -> np.uint64:
 
 
 @inlined
-def opposed_after(planes: Planes, span: int, weights: Words, first: int, second: int) -> int:
-    """Return the stakes of the rows on the brink that a move would leave opposed.
+def harm_of(
+    planes: Planes, span: int, weights: Words, now: tuple[int, int], first: int, second: int
+) -> int:
+    """Return how a move would change the stakes, `now`, of the opposed rows on the brink.
 
     Such a row turns if the flipped weights all agreed with it while it fired, or none did while it
     was silent.
@@ -180,7 +182,7 @@ def opposed_after(planes: Planes, span: int, weights: Words, first: int, second:
     mask, other_mask = disagreement(weights, first), disagreement(weights, second)
     silent, opposed = plane(planes, span, planes.tag + SLACK + planes.digits - 1), planes.opposed
     ones, twos = planes.brink[int(first != second), 0], planes.brink[int(first != second), 1]
-    total = 0
+    total = -(now[0] if first == second else now[1])
     for i in range(span):
         after = opposed[i] ^ ((one[i] ^ mask ^ silent[i]) & (other[i] ^ other_mask ^ silent[i]))
         total += popcount(ones[i] & after) + 2 * popcount(twos[i] & after)
@@ -206,47 +208,63 @@ def flip(planes: Planes, span: int, weights: Words, position: int) -> None:
 
 
 @inlined
+def is_open(weights: Words, moves: Ints, move: int) -> bool:
+    """Say whether the signs of a move's weights are as it needs them."""
+    differ = disagreement(weights, moves[move, 0]) != disagreement(weights, moves[move, 1])
+    return bool(differ == moves[move, 2])
+
+
+@inlined
 def visit(
     planes: Planes, span: int, weights: Words, rule: Rule, seed: np.uint64, team: Team
 ) -> tuple[int, int]:
-    """Offer a perceptron its moves. Return how many were tried, and how many were taken."""
-    moves, harms, attempts = rule.moves, planes.harms, planes.attempts
-    opposed, start = find_brink(planes, span), int(np.int64(scramble(seed) % np.uint64(len(moves))))
-    # A team tries several moves before it meets. Those after one that is taken are tried again.
-    most = MOST_VALUES if len(team.board) > 1 else 1
-    attempt, tried, taken, size = 0, 0, 0, min(most, FEWEST_TRIED)
+    """Offer a perceptron its moves. Return how many were tried, and how many were taken.
+
+    Moves are tried in blocks, so that a team seldom has to meet. Once one is taken, the others of
+    its block are out of date, and those that had looked good are tried again.
+    """
+    moves, harms, listed = rule.moves, planes.harms, planes.listed
+    opposed, move = find_brink(planes, span), int(np.int64(scramble(seed) % np.uint64(len(moves))))
+    # Unless a further pass makes up for missed moves, blocks shrink while moves are being taken.
+    least = MOST_VALUES if rule.passes > 1 else SMALLEST_BLOCK
+    offered, tried, taken, size = 0, 0, 0, least
     end = len(moves)  # Further passes follow only if the first one takes a move.
-    while attempt < end:
-        count, move = 0, (start + attempt) % len(moves)
-        while count < size and attempt < end:
-            first, second = moves[move, 0], moves[move, 1]
-            if (disagreement(weights, first) != disagreement(weights, second)) == moves[move, 2]:
-                before = opposed[0] if first == second else opposed[1]
-                harms[count] = opposed_after(planes, span, weights, first, second) - before
-                attempts[count], count = attempt, count + 1
-            attempt, move = attempt + 1, move + 1 if move + 1 < len(moves) else 0
+    while offered < end:
+        count, taken_before = 0, taken
+        while count < size and offered < end:
+            listed[count] = move
+            count += is_open(weights, moves, move)
+            offered, move = offered + 1, move + 1 if move + 1 < len(moves) else 0
+        for index in range(count):
+            first, second = moves[listed[index], 0], moves[listed[index], 1]
+            harms[index] = harm_of(planes, span, weights, opposed, first, second)
         if not add_up(team, harms, count):
             break
-        size = min(most, 2 * size)
         for index in range(count):
-            tried += 1
-            if accepts(harms[index], rule.temperature, seed + np.uint64(attempts[index] + 1)):
-                move = (start + attempts[index]) % len(moves)
-                if harms[index] == 0 and moves[move, 0] != moves[move, 1]:
-                    continue  # A pair that changes nothing is not worth making.
-                attempt = attempts[index] + 1
-                for which in range(1 if moves[move, 0] == moves[move, 1] else 2):
-                    flip(planes, span, weights, moves[move, which])
-                opposed, taken, end = find_brink(planes, span), taken + 1, rule.passes * len(moves)
-                size = min(most, max(FEWEST_TRIED, size // 4))
-                break
+            first, second, tried = moves[listed[index], 0], moves[listed[index], 1], tried + 1
+            dice, harm = seed + np.uint64(tried), harms[index : index + 1]
+            if not accepts(harm[0], first != second, rule.temperature, dice):
+                continue
+            if taken > taken_before:
+                harm[0], tried = harm_of(planes, span, weights, opposed, first, second), tried + 1
+                if not (
+                    is_open(weights, moves, listed[index])
+                    and add_up(team, harm, len(harm))
+                    and accepts(harm[0], first != second, rule.temperature, dice)
+                ):
+                    continue
+            for which in range(1 if first == second else 2):
+                flip(planes, span, weights, second if which else first)
+            opposed, taken, end = find_brink(planes, span), taken + 1, rule.passes * len(moves)
+        size = max(least, size // 2) if taken > taken_before else min(MOST_VALUES, 2 * size)
     return tried, taken
 
 
 @inlined
-def accepts(harm: int, temperature: float, seed: np.uint64) -> bool:
+def accepts(harm: int, is_pair: bool, temperature: float, seed: np.uint64) -> bool:
     """Decide by Glauber's rule. At temperature 0 only gains count, so a quench comes to rest."""
-    if harm >= HOPELESS * temperature:
+    # A pair that changes nothing is not worth making.
+    if harm >= HOPELESS * temperature or (is_pair and harm == 0):
         return False
     chance = float(scramble(seed) >> np.uint64(11)) * 2.0**-53
     return temperature == 0 or chance * (1 + math.exp(harm / temperature)) < 1

@@ -1,7 +1,7 @@
 """How several threads speed up one search: each keeps a share of the rows, and they add up.
 
 Every thread tries the same moves on its own rows. They sum what the moves cost, so all of them take
-the same ones, exactly as one thread with all the rows would. They meet every microsecond or so, and
+the same ones, exactly as one thread with all the rows would. They meet every few microseconds, and
 therefore spin while they wait. On busy cores that would be ruinous, so a thread that has waited too
 long gives up, and the work is done again by one thread, with the same result.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from bnnsolve.arrays import Ints
 from bnnsolve.jit import inlined, publish, published, scramble
 
-MOST_VALUES = 31  # in one sum
+MOST_VALUES = 63  # in one sum
 LINE = 64  # words between what different threads write, which keeps them in different cache lines
 SPINS_PER_SECOND = 3e8
 GONE = 2**62  # in place of the number of a meeting: this thread has given up

@@ -7,8 +7,8 @@ import pytest
 from stored_runs import STORED
 
 PINS = {
-    "anneal --rounds 6 --workers 2": "e2e0307b3411b09e",
-    "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "d8ccef8e0ee762d7",
+    "anneal --rounds 6 --workers 2": "b99c7cdc5da5ba5f",
+    "anneal --rounds 3 --workers 1 --noise 0 --seed 3": "bdf604b30197af86",
     "cpsat --rounds 8 --workers 2 --start random": "d498b37118704ed9",
     "maxsat --rounds 8 --workers 1 --start random": "01beb19de0dacec1",
     "cpsat --plain --batch 30 --per-class 3 --rounds 3 --workers 1": "e66c28653a154862",
