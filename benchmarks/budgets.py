@@ -63,8 +63,8 @@ def train(line: str, data: str, stop_after: float | None = None, **variables: st
 
 def overrun(store: Store) -> None:
     """Time every mode with a limit of one second, and from Ctrl-C to its end."""
+    train("cpsat --time 2", MANY)  # This compiles whatever is missing.
     for mode in MODES[:1] if store.quick else MODES:
-        train(f"{mode} --time 0.1", CONTEST)  # This compiles whatever is missing.
         for data in (CONTEST, MANY):
             run = partial(train, f"{mode} --time 1", data)
             store.measure(run, part="overrun", mode=mode, data=data)

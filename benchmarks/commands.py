@@ -140,7 +140,9 @@ def tables(store: Store) -> None:
 def builds(store: Store) -> None:
     """Time the very first run, and the commands that compile as built for AVX2."""
     for build in ("first", "release, first"):
-        measure(store, "bits", ["cpsat --time 1"], ["usual"], build)
+        for kind in ("bits", "table"):
+            measure(store, kind, ["cpsat --time 1"], ["usual"], build)
+    measure(store, "bits", ["anneal --time 1", "cpsat --time 1"], ["usual"], "AVX2")
     compiled = ["cpsat --time 1", "explain --row", "certify --flips 1", "BNNClassifier().fit, save"]
     measure(store, "table", compiled, ["usual"], "AVX2")
 
@@ -166,17 +168,20 @@ def sections(store: Store) -> Iterator[Section]:
     names = {size: "{:,} × {:,}".format(*shape) for size, shape in BITS.items()}
     columns = {name: (size, "this") for size, name in names.items()}
     columns |= {f"0.2.0, {names[size]}": (size, "release") for size in ("usual", "a million")}
-    columns |= {"Very first run": ("usual", "first"), "0.2.0's": ("usual", "release, first")}
+    builds = {"Built for AVX2": "AVX2", "Very first run": "first", "0.2.0's": "release, first"}
+    others = {title: ("usual", build) for title, build in builds.items()}
     yield Section(
         "How long does a command take on bits?",
         "Wall time and peak memory of the whole process, on rows × inputs. Each is one run, after "
-        "a first one at the two smallest sizes. The very first run compiles, on 12,000 × 51.",
-        rows("bits", columns),
+        "a first one at the two smallest sizes. The last three columns are on 12,000 × 51, and the "
+        "very first run compiles.",
+        rows("bits", columns | others),
     )
     columns = {f"{count:,} rows": (size, "this") for size, count in TABLES.items()}
     yield Section(
         "How long does a command take on a table?",
         "The same for a table of 12 numbers, a price, a date and a category. Python's figures "
-        "include importing pandas and scikit-learn, and reading the file.",
-        rows("table", columns | {"5,000 rows, built for AVX2": ("usual", "AVX2")}),
+        "include importing pandas and scikit-learn, and reading the file. The last three columns "
+        "are on 5,000 rows.",
+        rows("table", columns | others),
     )

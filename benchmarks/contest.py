@@ -122,7 +122,7 @@ def accuracy(store: Store) -> None:
     measure(store, "accuracy", TWO_IMAGES, FOLDS, 60, engine="cpsat")
     measure(store, "accuracy", TWO_ROWS, FOLDS, 5, engine="cpsat")
     measure(store, "accuracy", TWO_FILE, FOLDS, 5, engine="cpsat")
-    measure(store, "accuracy", TEN_IMAGES, FOLDS, 60)
+    measure(store, "accuracy", TEN_IMAGES, 3, 60)
 
 
 def longest(store: Store) -> None:
@@ -159,8 +159,8 @@ def avx2(store: Store) -> None:
 def workers(store: Store) -> None:
     """Measure two workers, and one that has 1.6 times as long."""
     for data in (TWO_IMAGES, TEN_IMAGES):
-        measure(store, "workers", data, 3, 2, workers=2)
-        measure(store, "workers", data, 3, 3.2, workers=1)
+        measure(store, "workers", data, 3, 5, workers=2)
+        measure(store, "workers", data, 3, 8, workers=1)
 
 
 def peer_figures(data: str, dataset: Dataset, fold: int, **options: Any) -> Figures:
