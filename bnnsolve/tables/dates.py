@@ -25,13 +25,13 @@ _MONTH_NAME = re.compile("|".join(f"((?:{names})[^\\W\\d]{{0,7}})" for names in 
 _FILLER = re.compile(
     r"\b((mon|tue|wed|thu|fri|sat|sun)[a-z]*|of|de|at|um)\b|(?<=\d)(st|nd|rd|th|er)\b"
 )
-# These are hours ahead of UTC. A name that several zones share has its commonest meaning.
+# These are hours ahead of UTC. IST and AST are left out, since each has several common meanings.
 _ZONES: dict[str, float] = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1}
 _ZONES |= {"cest": 2, "eet": 2, "eest": 3, "msk": 3, "wat": 1, "sast": 2, "idt": 3, "pkt": 5}
-_ZONES |= {"ist": 5.5, "ict": 7, "wib": 7, "hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "awst": 8}
+_ZONES |= {"ict": 7, "wib": 7, "hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "awst": 8}
 _ZONES |= {"acst": 9.5, "acdt": 10.5, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3}
 _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
-_ZONES |= {"nst": -3.5, "ndt": -2.5, "ast": -4, "adt": -3, "akst": -9, "akdt": -8, "hst": -10}
+_ZONES |= {"nst": -3.5, "ndt": -2.5, "adt": -3, "akst": -9, "akdt": -8, "hst": -10}
 _CLOCK = re.compile(
     r"(?:(?<=\d)t|(?<![\d:]))(?P<h>\d+)"
     r"(?::(?P<m>[0-5]\d(?:\.\d+$)?)(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b))"

@@ -6,6 +6,8 @@ import re
 import zlib
 from pathlib import Path
 
+import charset_normalizer
+
 from bnnsolve.errors import InputError
 from bnnsolve.files import is_gzipped, read_bytes
 from bnnsolve.tables import limits
@@ -19,8 +21,16 @@ def read_utf8(path: Path, most_bytes: int | None = None) -> bytes:
         # Only unpacking tells the size, and seeking keeps none of it. Reading reports any damage.
         with contextlib.suppress(OSError, EOFError, zlib.error), gzip.open(path) as packed:
             limits.check_bytes(path, packed.seek(most_bytes + 1), most_bytes)
-    data = _as_utf8(read_bytes(path))
-    if data is None or _is_binary(data[:4096]):
+    matches = charset_normalizer.from_bytes(
+        read_bytes(path),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=float("inf"),  # A table is no prose, and may look as messy as it likes.
+        preemptive_behaviour=False,
+    )
+    # The library's own ranking takes some valid UTF-8 for Windows-1252.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    data = str(match).encode().removeprefix("\ufeff".encode())
+    if match is None or _is_binary(data[:4096]):
         raise InputError(
             f"{path}: not a table; give delimited text, .arff, .npz, .parquet or .xlsx"
         )
@@ -37,22 +47,6 @@ def read_utf8(path: Path, most_bytes: int | None = None) -> bytes:
             )
         start = end
     return data
-
-
-def _as_utf8(data: bytes) -> bytes | None:
-    if data.isascii():
-        return data
-    import charset_normalizer
-
-    matches = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=float("inf"),  # A table is no prose, and may look as messy as it likes.
-        preemptive_behaviour=False,
-    )
-    # The library's own ranking takes some valid UTF-8 for Windows-1252.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    return None if match is None else str(match).encode().removeprefix("\ufeff".encode())
 
 
 def _is_binary(start: bytes) -> bool:
