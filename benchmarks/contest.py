@@ -201,8 +201,9 @@ def pixels(store: Store) -> None:
 
 def augmentation(store: Store) -> None:
     """Measure what blending, emphasis and warps each add."""
-    for options in ({"blend": 0}, {"blend": 0.3, "emphasis": 0}, {"blend": 0.3}):
-        measure(store, "augmentation", TWO_FILE, FOLDS, 1.5, **options)
+    for data, seconds in ((TWO_FILE, 1.5), (TEN_ROWS, 3)):
+        for options in ({"blend": 0}, {"blend": 0.3, "emphasis": 0}, {"blend": 0.3}):
+            measure(store, "augmentation", data, FOLDS, seconds, **options)
     for options in ({"warp": 0}, {}):
         measure(store, "augmentation", FEW_PIXELS, 2, 2, **options)
 
@@ -284,6 +285,6 @@ def sections(store: Store) -> Iterator[Section]:
     )
     yield Section(
         "What do blending, emphasis and warps add?",
-        "Each group of rows ends with the default.",
+        "Each group of rows ends with the default. Differences of 0.1 are within the noise.",
         run_rows(store, "augmentation"),
     )
