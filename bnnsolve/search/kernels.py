@@ -23,7 +23,14 @@ from bnnsolve.jit import (
     scramble,
 )
 from bnnsolve.search.packed import Perceptrons, Rows, fire, reach, recount
-from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
+from bnnsolve.search.stakes import (
+    Stakes,
+    classes_read,
+    enter_class,
+    new_outside,
+    new_stakes,
+    set_stakes,
+)
 from bnnsolve.search.team import MOST_VALUES, Team, add_up, give_up
 
 # A gathered row carries a tag after its inputs. These are its bits, and so its planes.
@@ -319,10 +326,10 @@ def sweep(
         len(rows.words),
         len(rows.labels),
     )
-    everyone, planes = new_stakes(count), new_planes(rows)
+    everyone, outside, planes = new_stakes(count), new_outside(count), new_planes(rows)
     shared, own = np.zeros(1, dtype=np.int64), 0  # picoseconds that depend on the rows, and others
     for number in classes:
-        enter_class(everyone, rows, votes, number, rule.margin)
+        enter_class(everyone, outside, rows, votes, number, rule.margin)
         near, stakes, counts = near_rows(
             rows, everyone, votes[number], number, rule.depth, planes.gathered
         )
@@ -344,6 +351,6 @@ def sweep(
             shared[0] += staked * (1200 + 1300 * depth + 7 * tried + 40 * taken)
             own += 300_000 * (1 + depth) + 25_000 * tried + 150_000 * taken
         recount(rows, perceptrons, number, votes[number])
-        shared[0] += count * (600 + 60 * rows.classes + 120 * per_class * depth)
+        shared[0] += count * (600 + 60 * classes_read(rows.classes) + 120 * per_class * depth)
     add_up(team, shared, len(shared))
     return float(shared[0] + own) * 1e-12

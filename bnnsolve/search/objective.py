@@ -8,7 +8,7 @@ costs 1, and each further vote costs 2. Where a horizon is set, the last vote be
 those beyond it nothing, so that hopeless rows do not pull the network away from the others.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from bnnsolve.search.packed import Perceptrons, Rows, count_votes, fire
 NO_RIVAL = -8192  # far below any vote count, yet safe to add to in 16 bits
 FAR = 16384  # a horizon that no row reaches
 STEEPEST = 2
+FIRST_CLASS = cast(int, np.int64(0))  # Numba would compile a kernel anew for a plain 0
 
 
 @borrowing
@@ -29,13 +30,11 @@ def step_cost(shortfall: np.int16, margin: int, horizon: int = FAR) -> np.int16:
 
 
 @borrowing
-def standings(votes: Shorts, labels: Shorts, ignored: int, own: Shorts, rival: Shorts) -> None:
-    """Fill in each row's own votes and its strongest rival's, leaving out the class `ignored`."""
-    own[:] = 0
-    rival[:] = NO_RIVAL
-    for number in range(len(votes)):
-        if number == ignored:
-            continue
+def add_standings(
+    votes: Shorts, labels: Shorts, first: int, last: int, own: Shorts, rival: Shorts
+) -> None:
+    """Count the classes from `first` up to `last` into each row's own votes and its rival's."""
+    for number in range(first, last):
         counts, this = votes[number], np.int16(number)
         for row in range(len(labels)):
             label, count = labels[row], counts[row]
@@ -49,8 +48,8 @@ def standings(votes: Shorts, labels: Shorts, ignored: int, own: Shorts, rival: S
 @compiled
 def leads_and_cost(votes: Shorts, labels: Shorts, margin: int, horizon: int) -> tuple[Shorts, int]:
     """Return each row's lead, and the sum of all the steps by which rows fall short."""
-    leads, rival = np.empty_like(labels), np.empty_like(labels)
-    standings(votes, labels, len(votes), leads, rival)
+    leads, rival = np.zeros(len(labels), np.int16), np.full(len(labels), NO_RIVAL, np.int16)
+    add_standings(votes, labels, FIRST_CLASS, len(votes), leads, rival)
     for row in range(len(leads)):
         leads[row] -= rival[row]
     cost = 0

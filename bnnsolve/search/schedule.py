@@ -14,6 +14,7 @@ from bnnsolve.search.nearest import seconds_to_find
 from bnnsolve.search.objective import FAR
 from bnnsolve.search.packed import Rows
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
+from bnnsolve.search.stakes import classes_read
 
 SOLVER_SHARE, SHORT_SOLVER_SHARE = 0.1, 0.2  # of the time; annealing gains more in a second
 SHORT_RUN = 10.0  # seconds
@@ -74,7 +75,8 @@ class Plan:
 
     def sweep_seconds(self, rows: int) -> float:
         """Return roughly how long one thread takes to visit every perceptron on so many rows."""
-        return rows * (self.perceptrons * (1 + self.words) * 3e-10 + self.classes**2 * 6e-11)
+        entering = self.classes * classes_read(self.classes) * 6e-11
+        return rows * (self.perceptrons * (1 + self.words) * 3e-10 + entering)
 
     def batch(self, seconds: float, cooled: float) -> int:
         """Return the rows of a batch, at one point of a cycle that takes `seconds`.

@@ -16,7 +16,7 @@ from bnnsolve.jit import LANES, borrowing, compiled, inlined, popcount, scramble
 from bnnsolve.search.kernels import find_nonzero, near_rows, transpose
 from bnnsolve.search.packed import Perceptrons, Rows, recount
 from bnnsolve.search.sparse_vectors import GROUP, ROWS_AT_ONCE, WORDS_AT_ONCE, add_plane, sum_by_bit
-from bnnsolve.search.stakes import Stakes, enter_class, new_stakes, set_stakes
+from bnnsolve.search.stakes import Stakes, enter_class, new_outside, new_stakes, set_stakes
 
 LONGEST_SPROUT = 8  # conditions of a perceptron that is grown afresh
 WAKING = 0.5  # in weights: what a perceptron pays to fire at all, which keeps idle ones silent
@@ -371,10 +371,11 @@ def sweep(
     """
     per_class, everyone = len(perceptrons.signs) // rows.classes, new_stakes(len(rows.labels))
     found, visits, visited_rows = np.empty(len(rows.labels) + LANES, np.uint32), 0, 0
+    outside = new_outside(len(rows.labels))
     for number in classes:
         if halt[0]:
             break
-        enter_class(everyone, rows, votes, number, terms.margin)
+        enter_class(everyone, outside, rows, votes, number, terms.margin)
         before = total_shortfall(everyone, rows.labels, votes[number], number)
         for depth in (terms.depth, per_class):
             near, stakes, counts = near_rows(rows, everyone, votes[number], number, depth, found)

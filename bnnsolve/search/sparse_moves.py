@@ -11,6 +11,7 @@ from bnnsolve.network import Architecture
 from bnnsolve.search.packed import Perceptrons, Rows, count_votes, unpack
 from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.sparse_kernels import Ledger, Terms, sweep
+from bnnsolve.search.stakes import classes_read
 from bnnsolve.search.team import Team
 
 HOTTEST, COLDEST = 3.0, 0.3  # in the price of a weight
@@ -70,7 +71,7 @@ class SparseMoves:
         terms = self._terms(rows, perceptrons, int(ledger.spare[0]), cooled)
         visits, near = sweep(rows, perceptrons, votes, classes, ledger, terms, seed, halt)
         per_class, words = len(perceptrons.signs) // rows.classes, len(rows.words)
-        each_row = 1e-10 * (per_class * words + 2 * rows.classes)
+        each_row = 1e-10 * (per_class * words + 2 * classes_read(rows.classes))
         each_visit = per_class * (2e-6 + 2e-8 * rows.width) + each_row * len(rows.labels)
         return 5e-5 + visits * each_visit + near * per_class * (1 + 0.15 * words) * 1.5e-9
 

@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from bnnsolve.arrays import Shorts
+from bnnsolve.arrays import Ints, Shorts
 from bnnsolve.jit import LANES, borrowing, compiled
-from bnnsolve.search.objective import FAR, standings, step_cost
+from bnnsolve.search.objective import FAR, FIRST_CLASS, NO_RIVAL, add_standings, step_cost
 from bnnsolve.search.packed import Rows
+
+BLOCK = 32  # classes that share one summary of all the others
 
 
 class Stakes(NamedTuple):
@@ -17,6 +20,26 @@ class Stakes(NamedTuple):
     shortfall: Shorts  # of each row, before the votes of the class under visit are counted
     rival_shortfall: Shorts  # the shortfall that other rivals cause anyway
     gains: Shorts  # what each row gains if the perceptron fires, followed by a few zeros
+
+
+class Outside(NamedTuple):
+    """This sums up the classes outside a block, or a sweep would take the square of the classes."""
+
+    own: Shorts
+    rival: Shorts
+    first: Ints  # a single number: the block's first class
+
+
+@register_jitable
+def classes_read(classes: int) -> int:
+    """Return how many classes' votes it takes to enter a class, on average."""
+    return min(classes, BLOCK) + (classes - 1) // BLOCK
+
+
+@compiled
+def new_outside(count: int) -> Outside:
+    """Allocate a summary of `count` rows. It holds while only entered classes change."""
+    return Outside(np.empty(count, np.int16), np.empty(count, np.int16), np.full(1, -1))
 
 
 @compiled
@@ -30,10 +53,21 @@ def new_stakes(count: int) -> Stakes:
 
 
 @borrowing
-def enter_class(stakes: Stakes, rows: Rows, votes: Shorts, number: int, margin: int) -> None:
+def enter_class(
+    stakes: Stakes, outside: Outside, rows: Rows, votes: Shorts, number: int, margin: int
+) -> None:
     """Sum up the other classes, which stay as they are while this one's perceptrons are visited."""
     shortfall, rival_shortfall, labels = stakes.shortfall, stakes.rival_shortfall, rows.labels
-    standings(votes, labels, number, shortfall, rival_shortfall)
+    first = number - number % BLOCK
+    last = min(first + BLOCK, len(votes))
+    if outside.first[0] != first:
+        outside.own[:], outside.rival[:], outside.first[0] = 0, NO_RIVAL, first
+        add_standings(votes, labels, FIRST_CLASS, first, outside.own, outside.rival)
+        add_standings(votes, labels, last, len(votes), outside.own, outside.rival)
+    for row in range(len(labels)):
+        shortfall[row], rival_shortfall[row] = outside.own[row], outside.rival[row]
+    add_standings(votes, labels, first, number, shortfall, rival_shortfall)
+    add_standings(votes, labels, number + 1, last, shortfall, rival_shortfall)
     this, wanted = np.int16(number), np.int16(margin)
     for row in range(len(labels)):
         label, own, rival = labels[row], shortfall[row], rival_shortfall[row]

@@ -10,7 +10,7 @@ from bnnsolve.jit import LANES, compiled, popcount
 from bnnsolve.search.kernels import find_nonzero
 from bnnsolve.search.objective import Objective, Scored
 from bnnsolve.search.packed import Perceptrons, Rows
-from bnnsolve.search.stakes import enter_class, new_stakes, set_stakes
+from bnnsolve.search.stakes import enter_class, new_outside, new_stakes, set_stakes
 
 MOST_KEPT = 40_000_000  # slacks, at two bytes each
 LANE_NUMBERS = np.arange(64, dtype=np.uint64)
@@ -66,10 +66,10 @@ def _gains(
     rows: Rows, votes: Shorts, margin: int, horizon: int, classes: Ints, slacks: Shorts
 ) -> Shorts:
     count, gains = len(rows.labels), np.empty_like(slacks)
-    stakes, fired = new_stakes(count), np.empty(count, dtype=np.int8)
+    stakes, outside, fired = new_stakes(count), new_outside(count), np.empty(count, dtype=np.int8)
     for line, number in enumerate(classes):
         if line == 0 or number != classes[line - 1]:
-            enter_class(stakes, rows, votes, number, margin)
+            enter_class(stakes, outside, rows, votes, number, margin)
         these, found, given = slacks[line], gains[line], stakes.gains
         for row in range(count):
             fired[row] = these[row] >= 0
