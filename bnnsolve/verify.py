@@ -29,14 +29,15 @@ def vote_blocks(network: Weighted, inputs: NDArray[np.int8]) -> Iterator[NDArray
     """Count the perceptrons that fire for each row and class, a block of rows at a time."""
     # float32 multiplies far faster than integers do, and is exact up to 2**24 inputs.
     matrix = network.weights.astype(np.float32)
+    thresholds = None if network.thresholds is None else network.thresholds.astype(np.float32)
     step = max(256, NUMBERS_AT_ONCE // max(matrix.shape))
     shape = network.architecture.classes, network.architecture.per_class, -1
     for start in range(0, len(inputs), step):
         block = inputs[start : start + step]
-        if network.thresholds is None:
+        if thresholds is None:
             fired = matrix @ block.astype(np.float32).T > 0
         else:
-            fired = matrix @ (block > 0).astype(np.float32).T >= network.thresholds[:, None]
+            fired = matrix @ (block > 0).astype(np.float32).T >= thresholds[:, None]
         yield fired.reshape(shape).sum(axis=1, dtype=np.int16).T.astype(np.int64)
 
 

@@ -29,8 +29,11 @@ def format_weights(network: Network) -> str:
 
 def format_signs(weights: Signs) -> str:
     """Return weights of -1 and +1 as the judge reads them."""
-    lines = b"".join(row.tobytes() + b"\n" for row in weights > 0)
-    return lines.replace(b"\1", b"1 ").replace(b"\0", b"-1 ").replace(b" \n", b"\n").decode()
+    # Each weight takes three bytes, and a +1 then gives up the empty place of its sign.
+    cells = np.empty((*weights.shape, 3), np.uint8)
+    cells[..., 0], cells[..., 1], cells[..., 2] = (weights < 0) * np.uint8(ord("-")), *b"1 "
+    cells[:, -1, 2] = ord("\n")
+    return cells.tobytes().translate(None, b"\0").decode()
 
 
 def digest(text: str) -> str:

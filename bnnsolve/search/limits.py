@@ -7,7 +7,7 @@ import psutil
 
 from bnnsolve.errors import InputError
 from bnnsolve.search.packed import Rows
-from bnnsolve.search.schedule import MOST_OUTPUTS, MOST_ROWS
+from bnnsolve.search.schedule import largest_batch
 from bnnsolve.search.settings import Settings
 
 MOST_WEIGHTS = 20_000_000
@@ -30,7 +30,7 @@ def check_search(settings: Settings, rows: Rows) -> None:
             f"weights, but the limit is {MOST_WEIGHTS:,}; lower `per_class`, or leave columns out"
         )
     if settings.noise or settings.blend or settings.warp:
-        count += int(min(MOST_ROWS, MOST_OUTPUTS / perceptrons))
+        count += largest_batch(rows.classes, perceptrons)
     # The votes and the rows are held a few times over: by the objective, a batch, and the planes.
     once, each = count * (8 * rows.classes + 40 * len(rows.words) + 64), 0.0
     if settings.back_end:

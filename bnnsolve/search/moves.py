@@ -1,6 +1,5 @@
 """The moves of annealing: all that differs between a binary network and a sparse one."""
 
-import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,6 +11,7 @@ from bnnsolve.search.kernels import Rule, sweep
 from bnnsolve.search.nearest import NEIGHBOURS, nearest
 from bnnsolve.search.objective import FAR
 from bnnsolve.search.packed import Perceptrons, Rows, pack, unpack
+from bnnsolve.search.stakes import depth_of
 from bnnsolve.search.team import Team
 
 HOTTEST, COLDEST = 1.1e-2, 1e-3  # for each row, times the width
@@ -97,8 +97,7 @@ class BinaryMoves:
             least = LEAST_HOTTEST * (LEAST_COLDEST / LEAST_HOTTEST) ** cooled
             temperature = max(least, per_row * team.rows)
             horizon = min(FAR, round(horizon * max(1, 2 - cooled / SHARPENED)))
-        # Votes drift by about the root of their number while a class is visited.
-        depth = per_class if team.rows < FEW_ROWS else math.ceil(math.sqrt(per_class) / 2)
+        depth = per_class if team.rows < FEW_ROWS else depth_of(rows.classes, per_class)
         share = max(FEWEST_PAIRS, team.rows / ROWS_PER_PAIR) / len(self.flips)
         offered = np.random.default_rng(seed).random(len(self.flips)) < share
         flips = self.flips[offered | (self.flips[:, 0] == self.flips[:, 1])]

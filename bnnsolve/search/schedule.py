@@ -24,6 +24,7 @@ BATCH_FACTORS = {"binary": 40, "sparse": 12}
 FEWEST_SWEEPS = 60  # that the time allows over the largest batch
 FIRST_SHARE = 0.2  # of the last batch's rows, in the first
 FEWEST_PER_CLASS = 10  # rows in the largest batch
+ROOM_PER_CLASS = 6  # rows that the largest batch has room for, however large the network
 MOST_ROWS = 600_000  # in a batch
 MOST_COPIES = 400  # of one row, in one batch
 MOST_OUTPUTS = 100_000_000  # rows times perceptrons, in one batch
@@ -56,7 +57,9 @@ class Plan:
         perceptrons, words = rows.classes * (settings.per_class or 0), len(rows.words)
         fresh = any((settings.noise, settings.blend, settings.warp, settings.jitter))
         copies = MOST_ROWS if settings.warp else MOST_COPIES if fresh else 1
-        most = min(MOST_ROWS, MOST_OUTPUTS // perceptrons, MOST_WORDS // words, originals * copies)
+        most = min(
+            largest_batch(rows.classes, perceptrons), MOST_WORDS // words, originals * copies
+        )
         seconds = annealing_seconds(settings)
         return Plan(
             seconds,
@@ -88,6 +91,11 @@ class Plan:
         rows = min(self.batch_factor * math.sqrt(affordable), affordable / FEWEST_SWEEPS)
         rows = min(self.most_rows, max(rows, FEWEST_PER_CLASS * self.classes))
         return math.ceil(rows * (FIRST_SHARE ** (1 - cooled) if self.fresh else 1))
+
+
+def largest_batch(classes: int, perceptrons: int) -> int:
+    """Return the most rows of a batch. A class that had none would lose what it has learnt."""
+    return min(MOST_ROWS, max(MOST_OUTPUTS // perceptrons, ROOM_PER_CLASS * classes))
 
 
 def cycles(seconds: float) -> list[tuple[float, float]]:

@@ -12,14 +12,16 @@ from bnnsolve.errors import InputError
 from bnnsolve.export.size import size_in_bytes
 from bnnsolve.model import Model
 from bnnsolve.network import Architecture, Network
+from bnnsolve.search.limits import MOST_WEIGHTS
 from bnnsolve.search.packed import Rows
 from bnnsolve.search.schedule import novelty
 from bnnsolve.search.settings import DEFAULT_PER_CLASS, Settings
 
-MOST_PERCEPTRONS, LEAST_PER_CLASS = 2000, 4  # of a default network with many classes
+MOST_PERCEPTRONS, LEAST_PER_CLASS = 16_000, 4  # of a default network with many classes
 ROOMY_BYTES = 180  # for each class; a tighter limit lowers the number of perceptrons in step
 FEW_ROWS = 1000  # beyond this, rows lie closer together and need less jitter
 MANY_ROWS = 10_000  # beyond this a batch is a sample, so the price keeps pace with the rows
+SMALL_CLASS = 100  # rows; a class with fewer could not pay a higher price for any rule
 
 
 class Style(NamedTuple):
@@ -49,7 +51,8 @@ def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -
     per_class = settings.per_class
     if per_class is None:
         room = min(1, (settings.max_bytes or math.inf) / (ROOMY_BYTES * rows.classes))
-        most = max(LEAST_PER_CLASS, MOST_PERCEPTRONS // rows.classes)
+        affordable = min(MOST_PERCEPTRONS, MOST_WEIGHTS // rows.width)
+        most = max(LEAST_PER_CLASS, affordable // rows.classes)
         per_class = min(most, math.ceil(style.per_class * room))
     has_numbers = any(isinstance(feature, Number) for feature in encoder.features)
     # Regularisation is for the sake of unseen rows, so a full truth table needs next to none.
@@ -57,11 +60,12 @@ def with_style(settings: Settings, style: Style, encoder: Encoder, rows: Rows) -
     # A request for no noise is a request for the plain rows.
     augmented = 0.0 if settings.noise == 0 else unseen
     spacing = min(1, math.sqrt(FEW_ROWS / len(rows.labels)))
+    plenty = max(1, len(rows.labels) / max(MANY_ROWS, SMALL_CLASS * rows.classes))
     defaults: dict[str, Any] = {
         "noise": round(style.noise * augmented, 3),
         "jitter": round(style.jitter * augmented * has_numbers * spacing, 3),
         "blend": round(style.blend * augmented * (len(rows.labels) <= MANY_ROWS), 3),
-        "price": round(style.price * max(0.1, unseen) * max(1, len(rows.labels) / MANY_ROWS), 3),
+        "price": round(style.price * max(0.1, unseen) * plenty, 3),
         "margin": max(1, round(style.margin * per_class)),
     }
     left_open = {name: value for name, value in defaults.items() if getattr(settings, name) is None}

@@ -11,7 +11,7 @@ from bnnsolve.network import Architecture
 from bnnsolve.search.packed import Perceptrons, Rows, count_votes, unpack
 from bnnsolve.search.size_limit import SizeLimit
 from bnnsolve.search.sparse_kernels import Ledger, Terms, sweep
-from bnnsolve.search.stakes import classes_read
+from bnnsolve.search.stakes import classes_read, depth_of
 from bnnsolve.search.team import Team
 
 HOTTEST, COLDEST = 3.0, 0.3  # in the price of a weight
@@ -98,8 +98,7 @@ class SparseMoves:
         unit = count * max(self.price, self.least_price) + barrier / (max(spare, 0) + 20)
         temperature = 0.0 if cooled is None else unit * HOTTEST * (COLDEST / HOTTEST) ** cooled
         margin = min(self.margin, math.floor(self.margin * fraction / WIDENED) + 1)
-        # Votes drift by about the root of their number while a class is visited.
-        depth = math.ceil(math.sqrt(len(perceptrons.signs) // rows.classes) / 2)
+        depth = depth_of(rows.classes, len(perceptrons.signs) // rows.classes)
         price = count * self.price
         return Terms(margin, price, temperature, STEPS, RENEWAL, depth, barrier, self.gumbel)
 

@@ -1,5 +1,6 @@
 """What each row stakes on one perceptron's vote, while all the other perceptrons are fixed."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from bnnsolve.search.objective import FAR, FIRST_CLASS, NO_RIVAL, add_standings,
 from bnnsolve.search.packed import Rows
 
 BLOCK = 32  # classes that share one summary of all the others
+MANY_CLASSES = 100  # beyond this, every row takes part in every visit
 
 
 class Stakes(NamedTuple):
@@ -34,6 +36,15 @@ class Outside(NamedTuple):
 def classes_read(classes: int) -> int:
     """Return how many classes' votes it takes to enter a class, on average."""
     return min(classes, BLOCK) + (classes - 1) // BLOCK
+
+
+def depth_of(classes: int, per_class: int) -> int:
+    """Return how many votes a row may be from having a stake, before a visit leaves it out.
+
+    Votes drift by about the root of their number while a class is visited. They are free on the
+    rows that are left out, and among many classes some rival would run away on every row.
+    """
+    return per_class if classes > MANY_CLASSES else math.ceil(math.sqrt(per_class) / 2)
 
 
 @compiled

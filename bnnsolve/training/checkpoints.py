@@ -1,5 +1,6 @@
 """Saving a search as it goes, on a thread of its own: a search may be silent for a long time."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -36,10 +37,12 @@ class Checkpoints:
         self.listener(event)
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """Keep saving for as long as the block runs."""
+    def running(self, seconds: float = math.inf) -> Iterator[None]:
+        """Keep saving for as long as the block runs, which should take about `seconds`."""
+        # An early save would only hold up a run that is about to save anyway.
+        first_pause = FIRST_PAUSE if seconds > SHORTEST_PAUSE else LONGEST_PAUSE
         with ThreadPoolExecutor(1) as thread:
-            saving = thread.submit(self._keep_saving)
+            saving = thread.submit(self._keep_saving, first_pause)
             saving.add_done_callback(lambda _: self.stop.set() if saving.exception() else None)
             try:
                 yield
@@ -53,8 +56,7 @@ class Checkpoints:
                 self._ended.set()
         saving.result()
 
-    def _keep_saving(self) -> None:
-        pause = FIRST_PAUSE
+    def _keep_saving(self, pause: float) -> None:
         while not self._ended.wait(pause) and not self.stop.is_set():
             began = time.perf_counter()
             self._save()

@@ -58,7 +58,7 @@ def train(
         )
 
     checkpoints = Checkpoints(checkpoint and (lambda: checkpoint(result(False))), listener, stop)
-    with checkpoints.running():
+    with checkpoints.running(settings.seconds):
         searches.run(search, checkpoints.hear, stop)
     return result(True)
 

@@ -104,7 +104,10 @@ def test_a_sparse_network_is_packed_scored_and_priced(problem):
     assert priced.cost == free.cost + 2 * np.count_nonzero(kept)
 
 
-@given(problems, horizons)
+many_classes = st.builds(random_problem, *map(st.just, (0, 20, 70, 3, 2)), st.integers(200, 400))
+
+
+@given(problems | many_classes, horizons)
 def test_a_quench_ends_where_no_move_helps(problem, horizon):
     objective, _, _, weights = problem
     objective = objective._replace(horizon=horizon)

@@ -123,3 +123,10 @@ def test_a_limit_that_cannot_be_met_is_refused_with_one_that_can(kind):
     least = int(str(refusal.value).split()[-2].replace(",", ""))
     network = solve(examples, sparse(network=kind, max_bytes=least)).network
     assert size_in_bytes(Model(network, examples.encoder)) == least
+
+
+def test_a_thousand_small_classes_are_learnt():
+    rng, labels = np.random.default_rng(0), np.arange(5000) % 1000
+    bits = (rng.random((1000, 60)) < 0.5)[labels] ^ (rng.random((len(labels), 60)) < 0.1)
+    result = solve(examples_of(bits.astype(int), labels), sparse(rounds=80))
+    assert result.correct > 0.95 * len(labels)
