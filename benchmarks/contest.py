@@ -122,7 +122,7 @@ def accuracy(store: Store) -> None:
     measure(store, "accuracy", TWO_IMAGES, FOLDS, 60, engine="cpsat")
     measure(store, "accuracy", TWO_ROWS, FOLDS, 5, engine="cpsat")
     measure(store, "accuracy", TWO_FILE, FOLDS, 5, engine="cpsat")
-    measure(store, "accuracy", TEN_IMAGES, 3, 60)
+    measure(store, "accuracy", TEN_IMAGES, FOLDS, 60)
 
 
 def longest(store: Store) -> None:
@@ -195,7 +195,7 @@ def baseline(store: Store) -> None:
 
 def pixels(store: Store) -> None:
     """Measure networks on MNIST's 784 pixels."""
-    measure(store, "pixels", PIXELS, 1, 120)
+    measure(store, "pixels", PIXELS, 3, 120)
     measure(store, "pixels", FEW_PIXELS, 3, 10)
 
 

@@ -92,6 +92,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, _nrt=False, **OPTIONS)(function))
 
 
+def shared(function: Function) -> Function:
+    """Let kernels call a function that stays plain Python for every other caller."""
+    extending.register_jitable(function)
+    return function
+
+
 def pasted(function: Function) -> Function:
     """Make a piece that returns an array part of its caller before compilation."""
     return cast(Function, numba.njit(inline="always")(function))

@@ -4,11 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from bnnsolve.arrays import Ints, Shorts
-from bnnsolve.jit import LANES, borrowing, compiled
+from bnnsolve.jit import LANES, borrowing, compiled, shared
 from bnnsolve.search.objective import FAR, FIRST_CLASS, NO_RIVAL, add_standings, step_cost
 from bnnsolve.search.packed import Rows
 
@@ -32,7 +31,7 @@ class Outside(NamedTuple):
     first: Ints  # a single number: the block's first class
 
 
-@register_jitable
+@shared
 def classes_read(classes: int) -> int:
     """Return how many classes' votes it takes to enter a class, on average."""
     return min(classes, BLOCK) + (classes - 1) // BLOCK
