@@ -212,7 +212,9 @@ def explanation_rows(store: Store) -> Iterator[list[str]]:
     yield ["Tables", "Mean seconds", "Most seconds", "Median conditions", "Unproved rows"]
     entries = store.find(part="explain")
     quick = [entry for entry in entries if statistics.mean(entry["seconds"]) < 1]
-    groups = {f"All {len(entries)}": entries, f"The {len(quick)} that take under 1 s a row": quick}
+    groups = {f"All {len(entries)}": entries}
+    if len(quick) < len(entries):
+        groups[f"The {len(quick)} that take under 1 s a row"] = quick
     groups |= {entry["table"]: [entry] for entry in entries if entry not in quick}
     for title, group in groups.items():
         if seconds := [each for entry in group for each in entry["seconds"]]:
