@@ -127,7 +127,7 @@ def accuracy(store: Store) -> None:
 
 def longest(store: Store) -> None:
     """Measure ten minutes of annealing."""
-    measure(store, "accuracy", TEN_IMAGES, 2, 0.2 if store.quick else 600)
+    measure(store, "accuracy", TEN_IMAGES, FOLDS, 0.2 if store.quick else 600)
 
 
 def avx2(store: Store) -> None:
